@@ -1,0 +1,1 @@
+"""What is done with scores: fusion, calibration, metrics, plots and reports."""
