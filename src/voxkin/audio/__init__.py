@@ -1,0 +1,1 @@
+"""Decoding recordings to mono samples, and judging their channels and bandwidth."""

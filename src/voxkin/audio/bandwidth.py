@@ -1,0 +1,53 @@
+"""Telling wideband speech from a telephone call that was saved at a higher rate."""
+
+import numpy as np
+
+from voxkin.arrays import Array
+from voxkin.audio.signal import Audio
+
+_BIN_HERTZ = 31.25  # frames of 32 ms
+_FRAMES = 128
+_LOW, _HIGH = slice(10, 109), slice(147, 224)  # 0.3–3.4 kHz and 4.6–7 kHz
+_MIRRORED = slice(109, 32, -1)  # what folds onto _HIGH about 4 kHz
+
+_FAINT_DB = -50
+_STEADY_DB = 6
+_STRONG_DB = -15
+_IMAGED = 0.5
+
+
+def is_wideband(audio: Audio) -> bool:
+    """Whether there is speech above 4.6 kHz, as against nothing, steady noise or aliases."""
+    if audio.rate < 14_000:
+        return False
+    frames = _loud_frames(audio.samples, round(audio.rate / _BIN_HERTZ))
+    if not len(frames):
+        return False
+    spectra = np.abs(np.fft.rfft(frames * np.blackman(frames.shape[1]))) ** 2
+    spectra += spectra.max() * 1e-14
+    low, high = (10 * np.log10(spectra[:, band].sum(axis=1)) for band in (_LOW, _HIGH))
+    floor, peak = np.quantile(high, [0.1, 0.97])
+    level = peak - np.quantile(low, 0.9)
+    if level < _FAINT_DB or (peak - floor < _STEADY_DB and level < _STRONG_DB):
+        return False
+    return _imaging(spectra[high >= np.quantile(high, 0.75)]) < _IMAGED
+
+
+def _loud_frames(samples: Array, size: int) -> Array:
+    """An even spread of the frames that are neither near silence nor clipped, less their means."""
+    frames = samples[: len(samples) // size * size].reshape(-1, size)
+    powers = frames[:, :: size // 32 | 1].var(axis=1, dtype=np.float64)
+    if not powers.any():
+        return frames[:0]
+    loud = np.flatnonzero(powers > np.quantile(powers[powers > 0], 0.95) * 1e-3)
+    chosen = frames[loud[:: -(-len(loud) // _FRAMES)]].astype(np.float64)
+    chosen -= (centres := chosen.mean(axis=1, keepdims=True))
+    peaks = np.abs(chosen + centres - np.median(centres)).max(axis=1)
+    intact = peaks < 0.8 * peaks.max()  # clipping spreads power over all frequencies
+    return chosen[intact] if intact.mean() > 0.25 else chosen
+
+
+def _imaging(spectra: Array) -> float:
+    """How far the high band's fine structure mirrors the low's, as after a cheap resampler."""
+    high, mirrored = (np.diff(np.log(spectra[:, band])).ravel() for band in (_HIGH, _MIRRORED))
+    return float(high @ mirrored / (np.linalg.norm(high) * np.linalg.norm(mirrored) + 1e-30))

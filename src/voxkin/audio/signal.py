@@ -1,0 +1,31 @@
+"""Audio in memory, and the things that can stand for it."""
+
+from dataclasses import dataclass
+from typing import BinaryIO, TypeAlias
+
+import soxr
+
+from voxkin.arrays import Array
+from voxkin.data.recording import Recording
+from voxkin.files import PathLike
+
+
+@dataclass(frozen=True, eq=False)
+class Audio:
+    """One channel of sound."""
+
+    samples: Array  # (n,) float32, contiguous and finite; full scale is 1
+    rate: int
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
+
+    def at(self, rate: int) -> "Audio":
+        """The same sound at another sampling rate."""
+        if rate == self.rate:
+            return self
+        return Audio(soxr.resample(self.samples, self.rate, rate), rate)
+
+
+Source: TypeAlias = PathLike | Recording | BinaryIO | tuple[Array, int] | Audio

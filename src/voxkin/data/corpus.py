@@ -1,0 +1,152 @@
+"""Recordings and their speakers, from a folder, a manifest, a table of vectors or Kaldi's files."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from voxkin.data import archives, kaldi
+from voxkin.data.cells import restored, to_gender, to_number
+from voxkin.data.layouts import CORPUS_HEADINGS
+from voxkin.data.matrices import MATRIX_SUFFIXES, TABLE_SUFFIXES, vector_columns
+from voxkin.data.recording import Recording, exists, find, parse_channel
+from voxkin.data.tables import Table
+from voxkin.data.text import at_line, problem
+from voxkin.errors import DataError
+from voxkin.files import PathLike
+
+AUDIO_SUFFIXES = (
+    *(".wav", ".sph", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".webm", ".amr", ".aac", ".mp4"),
+    *(".aif", ".aiff", ".aifc", ".au", ".caf", ".nist", ".oga", ".rf64", ".w64", ".wave", ".wma"),
+    *(".3gp", ".awb", ".gsm", ".mka", ".wv1", ".wv2"),
+)
+
+
+class Utterance(msgspec.Struct, frozen=True):
+    """A recording of one speaker. What is not known is an empty string."""
+
+    recording: Recording
+    speaker: str
+    session: str = ""
+    gender: str = ""  # "f" or "m"
+    line: str = ""  # the type of handset or line
+
+
+def read_corpus(path: PathLike, *, root: PathLike | None = None) -> list[Utterance]:
+    """Read a corpus: a folder in the order of its names, a list in its own order."""
+    named = read_named(path, [Path(path).parent if root is None else root], speakers=True)
+    return list(named.values())
+
+
+def read_named(
+    path: PathLike, roots: Sequence[PathLike], *, speakers: bool = False
+) -> dict[str, Utterance]:
+    """Each utterance by the name that trials would call it. `speakers` insists on speakers."""
+    source = Path(path)
+    source = next((source / name for name in kaldi.SCRIPTS if exists(source / name)), source)
+    bases = [source.parent if Path(root) == Path(path).parent else Path(root) for root in roots]
+    if os.path.isdir(source):  # noqa: PTH112
+        named = _folder(source)
+    elif source.suffix.lower() in (".scp", ".ark"):
+        named = _kaldi(source, bases, speakers)
+    else:
+        named = _manifest(source, bases, speakers)
+    if not named:
+        hint = "; expected a subfolder for each speaker" if source.is_dir() else ""
+        raise DataError(f"{path}: has no recordings{hint}")
+    return named
+
+
+def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Yield the visible files under a folder in order, following links but not their loops."""
+    if (real := folder.resolve()) in above:
+        return
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        raise DataError(f"{folder}: cannot be read: {error.strerror}") from error
+    for entry in entries:
+        if not entry.name.startswith((".", "__MACOSX")):
+            yield from walk(Path(entry), above | {real}) if entry.is_dir() else [Path(entry)]
+
+
+def _genders(folder: Path) -> dict[str, str]:
+    return {who: to_gender(cell) for who, cell in kaldi.read_map(folder / "spk2gender").items()}
+
+
+def _folder(folder: Path) -> dict[str, Utterance]:
+    files = [file for file in walk(folder) if file.parent != folder]
+    genders, named = _genders(folder), {}
+    # Beside audio, features and tables are strays.
+    for suffixes in (AUDIO_SUFFIXES, MATRIX_SUFFIXES, TABLE_SUFFIXES):
+        for file in files:
+            if file.suffix.lower() in suffixes:
+                speaker, *below, _ = parts = file.parts[len(folder.parts) :]
+                session = below[0] if below else file.stem
+                gender = genders.get(speaker, "")
+                named["/".join(parts)] = Utterance(Recording(str(file)), speaker, session, gender)
+        if named:
+            break
+    return named
+
+
+def _kaldi(path: Path, roots: Sequence[Path], speakers: bool) -> dict[str, Utterance]:
+    if path.suffix.lower() == ".ark":
+        entries = {n: (Recording(str(path), offset=at), n) for n, at in archives.index(path)}
+    else:
+        entries = kaldi.read_script(path, roots)
+    utt2spk = path.with_name("utt2spk")
+    speaker_of, genders = kaldi.read_map(utt2spk), _genders(path.parent)
+    if speakers and (unknown := [name for name in entries if name not in speaker_of]):
+        raise DataError(f"{utt2spk}: no speaker for {len(unknown)} utterances, as {unknown[0]!r}")
+    return {
+        name: Utterance(recording, who := speaker_of.get(name, ""), session, genders.get(who, ""))
+        for name, (recording, session) in entries.items()
+    }
+
+
+def _manifest(path: Path, roots: Sequence[Path], speakers: bool) -> dict[str, Utterance]:
+    table = Table(path, CORPUS_HEADINGS, ["path"], ["id"], ["speaker"])
+    vectors = _holds_vectors(table)
+    if not vectors and "path" not in table.roles:
+        raise DataError(f"{path}: needs a header with a column named path, or columns of numbers")
+    if speakers and "speaker" not in table.roles:
+        raise DataError(f"{path}: needs a column named speaker")
+    named: dict[str, Utterance] = {}
+    for number, cells in table.records():
+        with at_line(path, number):
+            for role in ["speaker"] * speakers + ["path"] * (not vectors):
+                if role not in cells:
+                    raise DataError(f"the {role} is empty")
+            recording = Recording(str(path), offset=number) if vectors else _listed(cells, roots)
+        spec = msgspec.structs.replace(recording, path=cells.get("path", path.name))
+        name = restored(cells.get("id") or (vectors and cells.get("path")) or "")
+        name = name or (
+            str(spec) if cells.keys() & {"side", "start", "end"} or vectors else spec.path
+        )
+        speaker, session, gender, line = (
+            cells.get(role, "") for role in ("speaker", "session", "gender", "line")
+        )
+        utterance = Utterance(recording, speaker, session, to_gender(gender), line)
+        if speakers and named.get(name, utterance).recording != recording:
+            name = f"{name}:{number}"  # training needs no unique names
+        if named.setdefault(name, utterance) != utterance:
+            raise problem(path, number, f"{name!r} was listed before with other values")
+    return named
+
+
+def _holds_vectors(table: Table) -> bool:
+    """A manifest may have numbers too, so a column of paths makes one unless many follow it."""
+    numbers = len(vector_columns(table)) if table.roles else 0
+    return numbers > (15 if "path" in table.roles else 0)
+
+
+def _listed(cells: dict[str, str], roots: Sequence[Path]) -> Recording:
+    recording = find(cells["path"], roots)
+    if "side" in cells:
+        recording = msgspec.structs.replace(recording, channel=parse_channel(cells["side"]))
+    if "start" in cells or "end" in cells:
+        end = to_number(cells.get("end", "-1"))
+        return recording.between(to_number(cells.get("start", "0")), None if end == -1 else end)
+    return recording

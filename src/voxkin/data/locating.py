@@ -1,0 +1,143 @@
+"""From the names in a trial list to recordings."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from voxkin.data.corpus import AUDIO_SUFFIXES, Utterance, read_named, walk
+from voxkin.data.layouts import CORPUS_HEADINGS, TRIAL_HEADINGS
+from voxkin.data.matrices import MATRIX_SUFFIXES
+from voxkin.data.recording import Recording, exists, find, parse_channel, split_side
+from voxkin.data.tables import Table
+from voxkin.data.text import at_line, lines, problem
+from voxkin.data.trial_lists import Trials
+from voxkin.errors import DataError
+from voxkin.files import PathLike
+
+_HEADINGS = {
+    "model": f"{TRIAL_HEADINGS['enroll']} {CORPUS_HEADINGS['speaker']}",
+    "name": f"{CORPUS_HEADINGS['path']} {CORPUS_HEADINGS['id']}",
+    "side": "side",
+}
+
+
+@dataclass(frozen=True)
+class Located:
+    """The recordings of a trial list, in the order of its lists of names."""
+
+    enrollments: list[tuple[Recording, ...]]
+    tests: list[Recording]
+    genders: list[str]  # of each enrolment: "f", "m" or ""
+
+
+def locate(
+    trials: Trials,
+    *,
+    root: PathLike | None = None,
+    enrollments: PathLike | None = None,
+    recordings: PathLike | None = None,
+) -> Located:
+    """Find each name in the `recordings` list, or else under `root` (by default the list's folder).
+
+    `enrollments` lists the recordings of each model. A name that is found nowhere gives a
+    recording all the same, so that it is reported with the other missing files.
+    """
+    home = Path(trials.source).parent
+    base = home if root is None else Path(root)
+
+    def roots(path: PathLike) -> list[Path]:  # a list's own folder, unless the root was chosen
+        return [Path(path).parent, base][:: 1 if base == home else -1]
+
+    known = read_named(recordings, roots(recordings)) if recordings else {}
+    finder = _Finder([base], known)
+    tests = [finder.find(name).recording for name in trials.test_names]
+    models = {name: [name] for name in trials.enroll_names}
+    if enrollments:
+        models, finder = read_enrollments(enrollments), _Finder(roots(enrollments), known)
+        if absent := [name for name in trials.enroll_names if name not in models]:
+            raise DataError(f"{enrollments}: lacks {len(absent)} models, such as {absent[0]!r}")
+    found = {model: [finder.find(name) for name in models[model]] for model in trials.enroll_names}
+    return Located(
+        [tuple(dict.fromkeys(each.recording for each in group)) for group in found.values()],
+        tests,
+        [trials.genders.get(model) or group[0].gender for model, group in found.items()],
+    )
+
+
+def read_enrollments(path: PathLike) -> dict[str, list[str]]:
+    """The names of each model's recordings, from a headed table, a `.trn` or a `spk2utt`."""
+    models = defaultdict(list)
+    table = Table(path, _HEADINGS, ("model", "name"))
+    if table.roles:
+        for number, cells in table.records():
+            with at_line(path, number):
+                if not {"model", "name"} <= cells.keys():
+                    raise DataError("needs both a model and a recording")
+                side = parse_channel(cells["side"]) if "side" in cells else None
+                models[cells["model"]].append(str(Recording(cells["name"], side)))
+        return dict(models)
+    for number, line in lines(path):
+        # Spaces separate only if nothing else comes before the first of them.
+        gaps = r"[\t,;]" if re.match(r"[^ ]*[,;]|.*\t", line) else r"[ ,;]"
+        words = [cell.strip(' "') for cell in re.findall(rf'"[^"]*"|[^{gaps[1:]}+', line)]
+        if names := list(filter(None, words)):
+            if len(names) == 1:
+                raise problem(path, number, f"the model {names[0][:80]!r} has no recordings")
+            gendered = len(names) > 2 and names[1] in ("f", "m")  # as in SRE 2008 and 2010
+            models[names[0]] += names[1 + gendered :]
+    return dict(models)
+
+
+@dataclass
+class _Finder:
+    roots: Sequence[Path]
+    known: dict[str, Utterance]
+
+    def find(self, name: str) -> Utterance:
+        if name in self.known:
+            return self.known[name]
+        stem, side = split_side(name)
+        if side and (sided := self.known.get(f"{stem}-{side}") or self.known.get(f"{stem}_{side}")):
+            return sided
+        if (whole := self.known.get(stem)) and whole.recording.offset is not None:
+            if side != "B":  # a vector has no sides, and later evaluations call them all A
+                return whole
+        elif whole:
+            return msgspec.structs.replace(whole, recording=_on_side(whole.recording, side))
+        recording = find(name, self.roots)
+        if not exists(recording.path):
+            if path := self._search(name):
+                recording = Recording(path)
+            elif stem != name and (path := self._search(stem)):
+                recording = _on_side(Recording(path), side)
+        return Utterance(recording, "")
+
+    def _search(self, stem: str) -> str | None:
+        """The file that an id without an extension stands for; NIST's may lie in any subfolder."""
+        if stem.lower().endswith(AUDIO_SUFFIXES + MATRIX_SUFFIXES) or ":" in stem:
+            return None
+        for root in self.roots:
+            for suffix in AUDIO_SUFFIXES[:3] + MATRIX_SUFFIXES[:2] + AUDIO_SUFFIXES[3:7]:
+                if exists(path := f"{root / stem}{suffix}"):
+                    return path
+        first, *others = self._by_stem.get(stem, [None])
+        if others:
+            raise DataError(f"{stem!r} could be {first} or {others[0]}; choose with --root")
+        return first
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        paths = defaultdict(list)
+        for file in (file for root in set(self.roots) if root.is_dir() for file in walk(root)):
+            if file.suffix.lower() in AUDIO_SUFFIXES:
+                paths[file.stem].append(str(file.absolute()))
+        return {stem: sorted(set(found)) for stem, found in paths.items()}
+
+
+def _on_side(recording: Recording, side: str) -> Recording:
+    return msgspec.structs.replace(recording, channel=parse_channel(side)) if side else recording

@@ -1,0 +1,137 @@
+"""Features and embeddings as other programs keep them: NumPy, HTK, Kaldi and tables."""
+
+import struct
+import threading
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from tokenize import TokenError
+
+import numpy as np
+
+from voxkin.arrays import Array
+from voxkin.data import archives
+from voxkin.data.cells import is_number, to_number
+from voxkin.data.exporting import write_matrices
+from voxkin.data.layouts import CORPUS_HEADINGS
+from voxkin.data.recording import Recording
+from voxkin.data.tables import Table
+from voxkin.data.text import at_line, opened
+from voxkin.errors import DataError
+
+__all__ = [
+    "MATRIX_SUFFIXES",
+    "TABLE_SUFFIXES",
+    "is_matrix",
+    "read_matrix",
+    "vector_columns",
+    "write_matrices",
+]
+
+MATRIX_SUFFIXES = (".npy", ".htk", ".mfc", ".mfcc", ".plp", ".fbank", ".fea")
+TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
+
+_HTK_COMPRESSED = 0o2000
+_HTK_INTEGER_KINDS = (0, 5, 10)  # waveform, reflection coefficients, codebook indices
+_NOT_MEASURED = {"", "time", "times", "frame", "frametime", "index", "unnamed: 0"}
+_LOADING = threading.Lock()  # so that threads parse a table of vectors once between them
+
+
+def is_matrix(recording: Recording) -> bool:
+    """Whether the name stands for features or an embedding, not for audio."""
+    suffixes = (*MATRIX_SUFFIXES, *TABLE_SUFFIXES, ".ark")
+    return recording.offset is not None or recording.path.lower().endswith(suffixes)
+
+
+def read_matrix(recording: Recording) -> Array:
+    """The finite float32 (rows, dims) matrix of a recording. An embedding is one row."""
+    if recording.start or recording.end is not None or recording.channel:
+        raise DataError(f"{recording}: only audio has channels and time ranges")
+    matrix = _read(Path(recording.path), recording.offset)
+    if matrix.dtype.kind not in "fiu" or matrix.ndim not in (1, 2) or not matrix.shape[-1]:
+        raise DataError(f"{recording}: holds {matrix.shape} {matrix.dtype}, not rows of numbers")
+    with np.errstate(all="ignore"):
+        matrix = np.array(matrix, np.float32, order="C", ndmin=2)
+    if not np.isfinite(matrix).all():
+        row = np.isfinite(matrix).all(axis=1).argmin() + 1
+        raise DataError(f"{recording}: row {row} has a value that is missing or not finite")
+    return matrix
+
+
+def _read(path: Path, offset: int | None) -> Array:
+    suffix = path.suffix.lower()
+    if suffix == ".ark":
+        if offset is None:
+            raise DataError(f"{path}: name one entry as {path.name}:OFFSET, or use --recordings")
+        return archives.read_entry(path, offset)
+    with opened(path) as file:
+        if offset is not None:
+            status = path.stat()
+            with _LOADING:
+                rows = _vectors(path.absolute(), (status.st_mtime_ns, status.st_size))
+            if offset not in rows:
+                raise DataError(f"{path}: line {offset} holds no vector")
+            return rows[offset]
+        if suffix == ".npy":
+            try:  # mapping checks the claimed shape against the file, and never unpickles
+                return np.lib.format.open_memmap(path, "r")
+            except (SyntaxError, TokenError, TypeError, OverflowError) as error:
+                raise ValueError("its header is corrupt") from error
+        if path.name.lower().endswith(TABLE_SUFFIXES):
+            return _frames(path)
+        return _htk(file.read())
+
+
+def _htk(data: bytes) -> Array:
+    for order in "><":  # HTK writes big-endian unless told otherwise
+        frames, _, size, kind = struct.unpack(f"{order}iiHH", data[:12].ljust(12))
+        if size and frames >= 0 and len(data) - 12 - frames * size in (0, 2):  # 2 for a checksum
+            break
+    else:
+        raise ValueError("it is not an HTK file, or its header does not agree with its size")
+    body = data[12 : 12 + frames * size]
+    if kind & 0o77 in _HTK_INTEGER_KINDS:
+        raise ValueError("it is an HTK file of samples or indices, not of features")
+    if not kind & _HTK_COMPRESSED:
+        return np.frombuffer(body, f"{order}f4").reshape(frames, size // 4)
+    scale, bias = np.frombuffer(body[: 4 * size], f"{order}f4").reshape(2, size // 2)
+    with np.errstate(all="ignore"):
+        values = np.frombuffer(body[4 * size :], f"{order}i2").reshape(-1, size // 2)
+        return np.asarray((values + bias) / scale)
+
+
+def vector_columns(table: Table) -> list[int]:
+    """The columns of a headed table that hold measurements."""
+    rows = [row + [""] * (table.width - len(row)) for row in table.sample[:20]]
+    return [
+        column
+        for column, heading in enumerate(table.header)
+        if column not in table.roles.values()
+        and heading.lower() not in _NOT_MEASURED
+        and any(row[column] and is_number(row[column]) for row in rows)
+    ]
+
+
+def _numbers(table: Table, columns: Iterable[int]) -> Iterator[tuple[int, Array]]:
+    for number, row in table.rows():
+        with at_line(table.path, number):
+            yield number, np.array([to_number(row[column]) for column in columns])
+
+
+@lru_cache(2)
+def _vectors(path: Path, version: tuple[int, int]) -> dict[int, Array]:
+    table = Table(path, CORPUS_HEADINGS, ["path"], ["id"], ["speaker"])
+    return dict(_numbers(table, vector_columns(table)))
+
+
+def _frames(path: Path) -> Array:
+    table = Table(path, {})
+    first = table.sample[0]
+    named = first[1:] if first[0] == "" else first
+    counted = len(named) > 2 and named == [
+        str(i) for i in range(len(named))
+    ]  # as pandas heads them
+    if counted or not any(cell and is_number(cell) for cell in first):
+        table.header, table.sample = first, table.sample[1:]  # its row is passed over from now on
+    columns = vector_columns(table) if table.header else range(table.width)
+    return np.array([row for _, row in _numbers(table, columns)])

@@ -1,0 +1,107 @@
+"""A light description of a recording, and the syntax that names one: `call.sph:B@1.5-20`."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from voxkin.errors import DataError
+from voxkin.files import PathLike
+
+ARCHIVE_SUFFIXES = (".ark", ".csv", ".tsv", ".txt", ".gz")  # `:12` is an entry here, not a channel
+
+_SIDES = {"a": 0, "b": 1, "l": 0, "r": 1, "left": 0, "right": 1}
+_SPEC = re.compile(
+    r"(?P<path>.*?)(?::(?P<part>[ablr]|left|right|[0-9]{1,18}))?"
+    r"(?:@(?P<start>[0-9]+(?:\.[0-9]+)?)-(?P<end>[0-9]+(?:\.[0-9]+)?)?)?",
+    re.IGNORECASE | re.DOTALL | re.ASCII,
+)
+
+
+class Recording(msgspec.Struct, frozen=True):
+    """Where a stretch of audio, or a matrix that stands for one, can be found."""
+
+    path: str
+    channel: int | None = None  # from 0
+    start: float = 0.0  # seconds
+    end: float | None = None
+    offset: int | None = None  # a byte of a Kaldi archive, or a line of a table of vectors
+
+    @classmethod
+    def parse(cls, text: PathLike, root: PathLike | None = None) -> Self:
+        """Read `path[:channel][@start-end]`, unless a file has that very name."""
+        text = os.fspath(text)
+        literal = os.path.join(root, text) if root else text  # noqa: PTH118
+        if exists(literal) or not (spec := _SPEC.fullmatch(text)):
+            return cls(literal)
+        name, part, start, end = spec.groups()
+        portable = name.replace("\\", "/")
+        # macOS and Linux store accents differently, and lists travel between them.
+        spellings = name, portable, *(unicodedata.normalize(f, portable) for f in ("NFC", "NFD"))
+        paths = [str(Path(root or "", spelling)) for spelling in dict.fromkeys(spellings)]
+        path = next(filter(exists, paths), str(Path(root or "", portable)))
+        if part and part.isdigit() and path.lower().endswith(ARCHIVE_SUFFIXES):
+            return cls(path, offset=int(part))
+        try:
+            whole = cls(path, parse_channel(part) if part else None)
+            return whole.between(float(start or 0), float(end) if end else None)
+        except DataError as error:
+            raise DataError(f"{text}: {error}") from None
+
+    def between(self, start: float, end: float | None) -> Self:
+        """The same file and channel from `start` to `end` seconds."""
+        if not 0 <= start < (np.inf if end is None else end) or end == np.inf:
+            raise DataError(f"the time range {start} to {end} s is empty or impossible")
+        return msgspec.structs.replace(self, start=start, end=end)
+
+    def __str__(self) -> str:
+        text = self.path
+        if self.offset is not None:
+            text += f":{self.offset}"
+        if self.channel is not None:
+            text += f":{'AB'[self.channel] if self.channel in (0, 1) else self.channel + 1}"
+        if self.start or self.end is not None:
+            text += f"@{_seconds(self.start)}-{'' if self.end is None else _seconds(self.end)}"
+        return text
+
+
+def _seconds(value: float) -> str:
+    return np.format_float_positional(value, trim="-")
+
+
+def exists(path: PathLike) -> bool:
+    """Unlike `Path.exists`, this is quick and says no to a name that is too long."""
+    return os.path.exists(path)  # noqa: PTH110
+
+
+def find(text: str, roots: Sequence[PathLike]) -> Recording:
+    """The recording under the first root that has it, or else under the first."""
+    candidates = (Recording.parse(text, root) for root in roots)
+    return next((c for c in candidates if exists(c.path)), None) or Recording.parse(text, roots[0])
+
+
+def parse_channel(text: str) -> int:
+    """The index from 0 of a channel named as people do: A, b, left, or a number from 1."""
+    word = text.strip().lower()
+    if word in _SIDES:
+        return _SIDES[word]
+    if re.fullmatch("0?[1-9][0-9]{0,3}", word):
+        return int(word) - 1
+    raise DataError(f"{text!r} is not a channel: use A, B, left, right or a number from 1")
+
+
+def missing(recordings: Iterable[Recording]) -> dict[Recording, str]:
+    """A line on each recording whose file is not there."""
+    return {each: f"{each.path}: no such file" for each in recordings if not exists(each.path)}
+
+
+def split_side(name: str) -> tuple[str, str]:
+    """The id and the side (A, B or nothing) in NIST's spellings: `ofwv.sph:B`, `ofwv_B`."""
+    if side := re.search(r"(?::[abAB]|[_-][AB])\Z", name):
+        return name[:-2].removesuffix(".sph"), side[0][1].upper()
+    return name.removesuffix(".sph"), ""

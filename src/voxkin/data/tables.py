@@ -1,0 +1,165 @@
+"""The one reader of tables: it finds the separator and the header, then yields columns in bulk."""
+
+import csv
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from statistics import mode
+
+import numpy as np
+
+from voxkin.arrays import Array
+from voxkin.data.cells import to_number
+from voxkin.data.text import chunks, problem
+from voxkin.errors import DataError
+from voxkin.files import PathLike
+
+_SAMPLE = 200  # lines from which the layout is judged
+_DECIMAL_COMMA = re.compile(r"(?<![^ ])[-+]?\d+,\d+(?:[eE][-+]?\d+)?(?![^ ])")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive rows of a table, column by column."""
+
+    path: PathLike
+    lines: Sequence[int]
+    columns: Sequence[Sequence[str]]
+
+    def convert(self, column: int, parse: Callable[[str], object], dtype: type) -> Array:
+        """Parse a column; `parse` refuses a cell with a DataError."""
+        cells = iter(self.columns[column])
+        try:
+            return np.fromiter(map(parse, cells), dtype, len(self.lines))
+        except DataError as error:
+            raise problem(self.path, self.lines[-1 - len(list(cells))], error) from None
+
+    def numbers(self, column: int) -> Array:
+        """A column as float64, with NaN where a value is absent."""
+        try:
+            return self.convert(column, float, np.float64)
+        except ValueError:
+            return self.convert(column, to_number, np.float64)
+
+
+class Table:
+    """A table that is read once, from top to bottom.
+
+    `names` gives each role's possible headings. The header is the first row that has all the
+    roles of one of the `needs`; what is above it is a title. Without one, `roles` is empty.
+    """
+
+    def __init__(self, path: PathLike, names: Mapping[str, str], *needs: Collection[str]) -> None:
+        self.path = path
+        self.header: list[str] = []
+        self.roles: dict[str, int] = {}
+        self._chunks = chunks(path)
+        first, text = next((each for each in self._chunks if each[1].strip()), (1, ""))
+        numbered = enumerate(text.split("\n"), first)
+        filled = (each for each in numbered if each[1].strip(" \t,;") and each[1][:2] != "# ")
+        head = dict(islice(filled, _SAMPLE))
+        self.separator = _separator(list(head.values()))
+        rows = {n: row for n, line in head.items() if (row := self._cells(n, line))}
+        if not rows:
+            raise DataError(f"{path}: is empty")
+        for start, row in islice(rows.items(), 20):
+            roles = _roles(row, names)
+            if any(roles.keys() >= set(need) for need in needs):
+                self.header, self.roles, self.width = row, roles, len(row)
+                self._check_header(start)
+                start += 1
+                break
+        else:
+            self.width = mode(len(row) for row in reversed(rows.values()))
+            # With no header to go by, a title is a lone cell or is set off by an empty line.
+            start = next(
+                n
+                for n, row in rows.items()
+                if len(row) == self.width or (len(row) > 1 and n + 1 in rows)
+            )
+        self.sample = [row for n, row in rows.items() if n >= start]
+        self._chunks = chain([(start, text.split("\n", start - first)[-1])], self._chunks)
+
+    def _check_header(self, line: int) -> None:
+        headings = [heading.lower() for heading in self.header]
+        for column in self.roles.values():
+            if headings.count(headings[column]) > 1:
+                raise problem(self.path, line, f"two columns are named {self.header[column]!r}")
+
+    def _cells(self, number: int, line: str) -> list[str]:
+        if line.startswith("# "):
+            return []
+        if '"' in line:
+            reader = csv.reader([line], delimiter=self.separator, skipinitialspace=True)
+            try:
+                cells = next(reader)
+            except csv.Error as error:
+                raise problem(self.path, number, error) from None
+        elif self.separator == " ":
+            return [cell for cell in line.replace("\t", " ").split(" ") if cell]
+        else:
+            cells = line.split(self.separator)
+        cells = [cell.strip() for cell in cells]
+        while cells and not cells[-1]:
+            cells.pop()
+        return cells
+
+    def _rows(self, first: int, text: str) -> Iterator[tuple[int, list[str]]]:
+        for number, line in enumerate(text.split("\n"), first):
+            if not line or not (row := self._cells(number, line)) or row == self.header:
+                continue
+            if len(row) > self.width or (len(row) < self.width and not self.header):
+                cause = f"has {len(row)} columns, not {self.width}"
+                if len(row) > self.width:
+                    cause += f"; put quotes round a value that contains {self.separator!r}"
+                raise problem(self.path, number, cause)
+            yield number, row + [""] * (self.width - len(row))
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Yield each row below the header, with its line number."""
+        for first, text in self._chunks:
+            yield from self._rows(first, text)
+
+    def records(self) -> Iterator[tuple[int, dict[str, str]]]:
+        """Yield each row's filled cells by role, with its line number."""
+        for number, row in self.rows():
+            yield number, {role: row[column] for role, column in self.roles.items() if row[column]}
+
+    def blocks(self) -> Iterator[Block]:
+        """Yield the same cells as `rows`, with no Python work per row where the text is tidy."""
+        for first, text in self._chunks:
+            if columns := self._split_tidy(text):
+                yield Block(self.path, range(first, first + len(columns[0])), columns)
+            elif rows := dict(self._rows(first, text)):
+                yield Block(self.path, list(rows), list(zip(*rows.values(), strict=True)))
+
+    def _split_tidy(self, text: str) -> list[list[str]] | None:
+        gap, stride, count = self.separator, self.width + 1, text.count("\n")
+        text = text.replace("\n", f"{gap}\0{gap}")  # a marker cell ends each row
+        untidy = ['"', "# ", gap * 2, *(["\t"] if gap == " " else [f" {gap}", f"{gap} "])]
+        if not count or text[0] in (gap, " ") or any(mark in text for mark in untidy):
+            return None
+        cells = text.split(gap)[:-1]
+        if len(cells) != count * stride or cells[self.width :: stride].count("\0") != count:
+            return None
+        columns = [cells[column::stride] for column in range(self.width)]
+        return None if self.header and self.header[0] in columns[0] else columns
+
+
+def _separator(lines: list[str]) -> str:
+    """The first of tab, semicolon, bar and comma that most lines have; failing those, a space."""
+    bare = [re.sub('"[^"]*"', "x", line.strip(" ")) for line in lines]
+    bare = [_DECIMAL_COMMA.sub("0", line) if " " in line else line for line in bare]
+    for mark in "\t;|,":
+        found = [mark in line.rstrip("\t") for line in bare]
+        if True in found[:20] and 2 * sum(found) > len(found) - found.index(True) * found[-1]:
+            return mark
+    return " "
+
+
+def _roles(row: list[str], names: Mapping[str, str]) -> dict[str, int]:
+    """The column of each role. Of several headings for a role, the first in `names` wins."""
+    columns = {re.sub(r"[\W_]", "", cell.lower()): column for column, cell in enumerate(row)}
+    found = ((role, name) for role, known in names.items() for name in reversed(known.split()))
+    return {role: columns[name] for role, name in found if name in columns}
