@@ -70,6 +70,10 @@ class Roc(NamedTuple):
     p_miss: Array
     p_false_accept: Array
 
+    def select(self, points: Array) -> "Roc":
+        """The points with these indices."""
+        return Roc(*(column[points] for column in self))
+
     def hull(self) -> "Roc":
         """The points on the convex hull: those that are the best for some costs."""
         from scipy.optimize import isotonic_regression
@@ -78,8 +82,7 @@ class Roc(NamedTuple):
         trials = targets - np.diff(self.p_false_accept)
         steps = np.flatnonzero(trials)
         pools = isotonic_regression(targets[steps] / trials[steps], weights=trials[steps]).blocks
-        vertices = np.append(steps[pools[:-1]], -1)
-        return Roc(*(column[vertices] for column in self))
+        return self.select(np.append(steps[pools[:-1]], -1))
 
     def eer(self) -> float:
         """Where the line through the points crosses Pmiss = Pfa."""

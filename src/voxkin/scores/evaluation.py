@@ -1,0 +1,87 @@
+"""A score file judged against its key."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from msgspec.structs import asdict
+
+from voxkin.data.metadata import read_metadata
+from voxkin.data.score_files import scores_for
+from voxkin.data.trials import read_trials
+from voxkin.errors import DataError
+from voxkin.files import PathLike
+from voxkin.scores import bootstrap
+from voxkin.scores.metrics import DEFAULT_COSTS, Costs, Metrics, measure
+from voxkin.scores.plots import det_figure, save_figure
+from voxkin.scores.report import write_report
+from voxkin.scores.speakers import speakers_of
+
+
+class Evaluation(Metrics, frozen=True):
+    """The metrics and how they were found. Too few speakers give no `intervals`."""
+
+    trials: int
+    targets: int
+    nontargets: int
+    costs: Costs
+    intervals: bootstrap.Intervals | None
+    resampled: Literal["speakers", "enrolled speakers", "enrolments"]
+    resamples: int
+
+
+def evaluate(
+    scores_path: PathLike,
+    key_path: PathLike,
+    *,
+    metadata: PathLike | None = None,
+    costs: Costs = DEFAULT_COSTS,
+    resamples: int = bootstrap.RESAMPLES,
+    seed: int = 0,
+    det: PathLike | None = None,
+    report: PathLike | None = None,
+) -> Evaluation:
+    """Measure the key's trials, and write a `det` plot and an HTML `report` where asked."""
+    key = read_trials(key_path)
+    labels = key.labels
+    if labels is None or labels.all() or not labels.any():
+        raise DataError(f"{key_path}: a key needs trials labelled as target and as non-target")
+    facts = read_metadata(metadata) if metadata else {}
+    enroll, test = speakers_of(key, facts, metadata)
+    scores = scores_for(key, scores_path)
+    if infinite := np.flatnonzero(np.isinf(scores)).tolist():
+        raise DataError(f"{scores_path}: {key.name(infinite[0])!r} scores infinity")
+
+    metrics = measure(scores, labels, costs)
+    sides = (key.enroll, None) if enroll is None else (enroll, test)
+    result = Evaluation(
+        **asdict(metrics),
+        trials=len(labels),
+        targets=int(labels.sum()),
+        nontargets=int((~labels).sum()),
+        costs=costs,
+        intervals=bootstrap.intervals(
+            scores, labels, *sides, costs=costs, resamples=resamples, seed=seed
+        ),
+        resampled=(
+            "enrolments" if enroll is None else "enrolled speakers" if test is None else "speakers"
+        ),
+        resamples=resamples,
+    )
+    if det:
+        save_figure(det_figure({Path(scores_path).name: (scores, labels)}, costs), det)
+    if report:
+        files = {"Scores": scores_path, "Key": key_path, "Metadata": metadata}
+        write_report(
+            report,
+            key,
+            scores,
+            labels,
+            metrics=metrics,
+            intervals=result.intervals,
+            costs=costs,
+            facts=facts,
+            bootstrap=f"{resamples:,} resamples of the {result.resampled}, with seed {seed}",
+            files={role: file for role, file in files.items() if file},
+        )
+    return result
