@@ -10,9 +10,11 @@ _FRAMES = 128
 _LOW, _HIGH = slice(10, 109), slice(147, 224)  # 0.3–3.4 kHz and 4.6–7 kHz
 _MIRRORED = slice(109, 32, -1)  # what folds onto _HIGH about 4 kHz
 
-_FAINT_DB = -50
-_STEADY_DB = 6
-_STRONG_DB = -15
+# Levels are of the high band's peaks against the low band's. Wideband speech is near -17 dB.
+_FAINT_DB = -54
+_STRONG_DB = -28  # between the two, what is up there may be rounding or a codec's noise
+_STEADY_DB = 8
+_TRACKING = 0.85
 _IMAGED = 0.5
 
 
@@ -28,9 +30,14 @@ def is_wideband(audio: Audio) -> bool:
     low, high = (10 * np.log10(spectra[:, band].sum(axis=1)) for band in (_LOW, _HIGH))
     floor, peak = np.quantile(high, [0.1, 0.97])
     level = peak - np.quantile(low, 0.9)
-    if level < _FAINT_DB or (peak - floor < _STEADY_DB and level < _STRONG_DB):
+    if level < _FAINT_DB:
         return False
-    return _imaging(spectra[high >= np.quantile(high, 0.75)]) < _IMAGED
+    # Noise is steady, or follows the vowels. Fricatives do neither.
+    if level < _STRONG_DB and (peak - floor < _STEADY_DB or _likeness(low, high) > _TRACKING):
+        return False
+    # A cheap resampler fills the high band with a mirror image of the low band's fine structure.
+    brightest = np.log(spectra[high >= np.quantile(high, 0.75)])
+    return _likeness(np.diff(brightest[:, _HIGH]), np.diff(brightest[:, _MIRRORED])) < _IMAGED
 
 
 def _loud_frames(samples: Array, size: int) -> Array:
@@ -47,7 +54,7 @@ def _loud_frames(samples: Array, size: int) -> Array:
     return chosen[intact] if intact.mean() > 0.25 else chosen
 
 
-def _imaging(spectra: Array) -> float:
-    """How far the high band's fine structure mirrors the low's, as after a cheap resampler."""
-    high, mirrored = (np.diff(np.log(spectra[:, band])).ravel() for band in (_HIGH, _MIRRORED))
-    return float(high @ mirrored / (np.linalg.norm(high) * np.linalg.norm(mirrored) + 1e-30))
+def _likeness(first: Array, second: Array) -> float:
+    """The correlation, or 0 where one of the two is constant."""
+    first, second = first - first.mean(), second - second.mean()
+    return float(np.vdot(first, second) / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-30))

@@ -12,12 +12,14 @@ from voxkin.arrays import Array
 from voxkin.errors import AudioError
 
 _FRAME_SECONDS = 0.05
+_BAND = slice(10, 150)  # 200–3,000 Hz: above hum, and below where microphones differ most
 _SMOOTHING = np.hanning(11)[1:-1] / 5  # spans a room's delays and most of its reverberation
 _EVIDENCE = 10  # frames: more than a click is smeared over
 _ACTIVE_DB = 10  # speech rises at least this far above its own floor
-_SILENT_DB = 35  # a side this far below the other holds nobody
+_SILENT_DB = 40  # a side this far below the other holds nobody
 _LOUD_DB = 15  # frames this near a side's peak are its own speech
 _SWING_DB = 15
+_IN_STEP = 0.3  # people who talk over each other swing little, but their syllables do not line up
 
 
 def choose_channel(blocks: Iterable[Array], rate: int) -> int:
@@ -27,14 +29,16 @@ def choose_channel(blocks: Iterable[Array], rate: int) -> int:
         return int(powers.sum(axis=1).argmax())
     levels = np.array([_decibels(np.convolve(side, _SMOOTHING, "same")) for side in powers])
     peaks = np.sort(levels)[:, -_EVIDENCE]
-    floors = [np.quantile(side[side > 0], 0.05) if side.any() else 0 for side in powers]
-    active = peaks > np.maximum(_decibels(np.array(floors)) + _ACTIVE_DB, peaks.max() - _SILENT_DB)
+    floors = _decibels(np.array([np.quantile(p[p > 0], 0.05) if p.any() else 0 for p in powers]))
+    active = peaks > np.maximum(floors + _ACTIVE_DB, peaks.max() - _SILENT_DB)
     best = int(np.where(active, peaks, peaks - 1000).argmax())
-    loud = levels > peaks[:, None] - _LOUD_DB
+    loud = levels >= np.maximum(peaks - _LOUD_DB, floors + _ACTIVE_DB)[:, None]
+    envelopes = np.sqrt(powers)
     for other in np.flatnonzero(active):
         lead = np.sort((levels[best] - levels[other])[loud[best] | loud[other]])
-        rare = min(_EVIDENCE // 2 + len(lead) // 200, len(lead) // 2)
-        if lead[-1 - rare] - lead[rare] > _SWING_DB:
+        rare = _EVIDENCE // 2 - 1 + len(lead) // 200
+        swing = lead[-1 - rare] - lead[rare]
+        if swing > _SWING_DB or np.corrcoef(envelopes[best], envelopes[other])[0, 1] < _IN_STEP:
             raise AudioError(
                 "holds two people, one on each channel; "
                 "choose one with --channel, or by adding :A or :B to the name"
@@ -43,18 +47,16 @@ def choose_channel(blocks: Iterable[Array], rate: int) -> int:
 
 
 def _frame_powers(blocks: Iterable[Array], size: int) -> Array:
-    """(channels, frames) powers of the first difference, which is deaf to offsets and hum."""
-    powers, rest = [], None
+    """(channels, frames) powers in the band of speech."""
+    powers, rest, window = [], None, np.hanning(size).astype(np.float32)
     for block in blocks:
         sides = block.T if rest is None else np.hstack([rest, block.T])
         count = sides.shape[1] // size
-        slopes = np.diff(
-            np.ascontiguousarray(sides[:, : count * size]).reshape(len(sides), count, size)
-        )
+        frames = sides[:, : count * size].reshape(len(sides), count, size)
+        spectra = np.fft.rfft(frames * window)[..., _BAND].astype(np.complex128)
+        powers.append((np.abs(spectra) ** 2).sum(axis=2))
         rest = sides[:, count * size :].copy()
-        if count:
-            powers.append(np.einsum("cfn,cfn->cf", slopes, slopes))
-    return np.hstack(powers, dtype=np.float64) if powers else np.zeros((1, 0))
+    return np.hstack(powers) if powers else np.zeros((1, 0))
 
 
 def _decibels(power: Array) -> Array:

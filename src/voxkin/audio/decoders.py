@@ -16,6 +16,7 @@ MAX_SHORTEN_SAMPLES = 60_000_000  # desphere decodes a file whole: an hour of a 
 
 _BLOCK = 1 << 21  # samples; most recordings are one block
 _UNKNOWN_LENGTH = 2**63 - 1
+_GUESSED = (b".mp3", b".au", b".snd", b".vox")  # libsndfile decodes anything with such a name
 # FFmpeg's other demuxers include playlists, which open further files and URLs.
 _CONTAINERS = "mov,matroska,amr,aac,asf,ogg,mp3,wav,flac,caf,wv"
 
@@ -75,6 +76,9 @@ def open_file(file: BinaryIO, path: bytes | None, stack: ExitStack) -> Stream:
         raise AudioError("is an empty file")
     if head.startswith(b"NIST_1A") and b"embedded-shorten" in head:
         return _open_shorten(head + file.read(4 * MAX_SHORTEN_SAMPLES))
+
+    if path and path.lower().endswith(_GUESSED) and not head.startswith((b"ID3", b"\xff")):
+        path = None
 
     def reopen() -> Any:
         file.seek(0)

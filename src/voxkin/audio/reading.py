@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from numbers import Real
+from typing import BinaryIO
 
 import numpy as np
 import soundfile
@@ -94,7 +95,7 @@ def _opened(source: Source) -> Iterator[tuple[Stream, Recording]]:
         raise AudioError(f"{describe(source)}: {cause}") from error
 
 
-def _open(source: Source, stack: ExitStack) -> Stream:
+def _open(source: Recording | BinaryIO | tuple[Array, int] | Audio, stack: ExitStack) -> Stream:
     if isinstance(source, Audio):
         return open_array(source.samples, source.rate)
     if isinstance(source, tuple) and len(source) == 2:
@@ -112,7 +113,7 @@ def _open(source: Source, stack: ExitStack) -> Stream:
     if not hasattr(source, "read") or isinstance(source, io.TextIOBase):
         raise AudioError("must be a path, a binary file or (samples, rate)")
     if source.seekable() and source.tell() == 0:
-        stack.callback(lambda: source.closed or source.seek(0))  # so that it can be read again
+        stack.callback(source.seek, 0)  # so that it can be read again
         return open_file(source, None, stack)
     held = io.BytesIO()
     while data := source.read(1 << 20):

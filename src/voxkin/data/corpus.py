@@ -67,7 +67,7 @@ def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     except OSError as error:
         raise DataError(f"{folder}: cannot be read: {error.strerror}") from error
     for entry in entries:
-        if not entry.name.startswith((".", "__MACOSX")):
+        if not entry.name.startswith((".", "__MACOSX", "lost+found")):
             yield from walk(Path(entry), above | {real}) if entry.is_dir() else [Path(entry)]
 
 

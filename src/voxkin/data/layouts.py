@@ -10,11 +10,11 @@ _ENDINGS = ["", "id", "name", "path", "file", "wav", "utt", "audio"]
 TRIAL_HEADINGS = {
     "enroll": " ".join(
         [a + b for a in ("enroll", "enrol", "enrollment", "enrolment", "model") for b in _ENDINGS]
-        + ["reference ref known file1 path1 utt1 wav1 audio1 filea"]
+        + ["reference ref known file1 path1 utt1 wav1 audio1 filea speaker speakerid spk"]
     ),
     "test": " ".join(
         [a + b for a in ("test", "segment") for b in _ENDINGS]
-        + ["probe questioned file2 path2 utt2 wav2 audio2 fileb"]
+        + ["probe questioned file2 path2 utt2 wav2 audio2 fileb utt utterance"]
     ),
     "label": "label targettype target istarget key truth same samespeaker",
     "score": "score llr scores similarity",

@@ -19,8 +19,10 @@ from voxkin.data.trial_lists import Trials
 from voxkin.errors import DataError
 from voxkin.files import PathLike
 
+_IMPLIED = (".sph", ".wav", ".flac", ".m4a", ".mp3", ".ogg", ".opus")
+_EXPORTED = (".npy", ".htk")  # `write_matrices` adds these to whole names: `a.wav.npy`
 _HEADINGS = {
-    "model": f"{TRIAL_HEADINGS['enroll']} {CORPUS_HEADINGS['speaker']}",
+    "model": TRIAL_HEADINGS["enroll"],
     "name": f"{CORPUS_HEADINGS['path']} {CORPUS_HEADINGS['id']}",
     "side": "side",
 }
@@ -83,8 +85,8 @@ def read_enrollments(path: PathLike) -> dict[str, list[str]]:
         return dict(models)
     for number, line in lines(path):
         # Spaces separate only if nothing else comes before the first of them.
-        gaps = r"[\t,;]" if re.match(r"[^ ]*[,;]|.*\t", line) else r"[ ,;]"
-        words = [cell.strip(' "') for cell in re.findall(rf'"[^"]*"|[^{gaps[1:]}+', line)]
+        gaps = "\t,;" if re.match(r"[^ ]*[,;]|.*\t", line) else " ,;"
+        words = [word.strip(' "') for word in re.findall(f'"[^"]*"|[^{gaps}]+', line)]
         if names := list(filter(None, words)):
             if len(names) == 1:
                 raise problem(path, number, f"the model {names[0][:80]!r} has no recordings")
@@ -119,12 +121,13 @@ class _Finder:
 
     def _search(self, stem: str) -> str | None:
         """The file that an id without an extension stands for; NIST's may lie in any subfolder."""
-        if stem.lower().endswith(AUDIO_SUFFIXES + MATRIX_SUFFIXES) or ":" in stem:
-            return None
+        complete = stem.lower().endswith(AUDIO_SUFFIXES + MATRIX_SUFFIXES)
         for root in self.roots:
-            for suffix in AUDIO_SUFFIXES[:3] + MATRIX_SUFFIXES[:2] + AUDIO_SUFFIXES[3:7]:
+            for suffix in _EXPORTED if complete else _IMPLIED + _EXPORTED:
                 if exists(path := f"{root / stem}{suffix}"):
                     return path
+        if complete or ":" in stem:
+            return None
         first, *others = self._by_stem.get(stem, [None])
         if others:
             raise DataError(f"{stem!r} could be {first} or {others[0]}; choose with --root")

@@ -1,5 +1,6 @@
 """Features and embeddings as other programs keep them: NumPy, HTK, Kaldi and tables."""
 
+import re
 import struct
 import threading
 from collections.abc import Iterable, Iterator
@@ -101,15 +102,18 @@ def _htk(data: bytes) -> Array:
 
 
 def vector_columns(table: Table) -> list[int]:
-    """The columns of a headed table that hold measurements."""
+    """The columns of measurements, by heading (f2 before f10), so that their order is free."""
     rows = [row + [""] * (table.width - len(row)) for row in table.sample[:20]]
-    return [
+    columns = [
         column
         for column, heading in enumerate(table.header)
         if column not in table.roles.values()
         and heading.lower() not in _NOT_MEASURED
         and any(row[column] and is_number(row[column]) for row in rows)
     ]
+    return sorted(
+        columns, key=lambda i: re.sub(r"\d+", lambda n: n[0].zfill(9), table.header[i].lower())
+    )
 
 
 def _numbers(table: Table, columns: Iterable[int]) -> Iterator[tuple[int, Array]]:
@@ -132,6 +136,6 @@ def _frames(path: Path) -> Array:
         str(i) for i in range(len(named))
     ]  # as pandas heads them
     if counted or not any(cell and is_number(cell) for cell in first):
-        table.header, table.sample = first, table.sample[1:]  # its row is passed over from now on
+        table.take_header()
     columns = vector_columns(table) if table.header else range(table.width)
     return np.array([row for _, row in _numbers(table, columns)])

@@ -44,10 +44,14 @@ def read_metadata(path: PathLike) -> dict[str, Facts]:
                 cells.get("speaker", ""), gender, None if math.isnan(seconds) else seconds
             )
             names = [cells[key] for key in _KEYS if key in cells]
+            if facts == Facts():  # a footer
+                continue
             if not names:
                 raise DataError("has no path or id")
             if named.get(names[0], facts) != facts:
                 raise DataError(f"{names[0]!r} was listed before with other values")
             for name in names:
                 named[name] = named[name.replace("\\", "/")] = facts
+    if not named:
+        raise DataError(f"{path}: has no rows")
     return named

@@ -54,7 +54,7 @@ def scores_for(key: Trials, path: PathLike) -> Array:
 
 
 def _codes(enroll: Array, test: Array) -> Array:
-    return enroll.astype(np.int64) << 32 | test
+    return np.asarray(enroll.astype(np.int64) << 32 | test)
 
 
 def _clashes(codes: Array, values: Array) -> Array:

@@ -46,8 +46,8 @@ class Block:
 class Table:
     """A table that is read once, from top to bottom.
 
-    `names` gives each role's possible headings. The header is the first row that has all the
-    roles of one of the `needs`; what is above it is a title. Without one, `roles` is empty.
+    `names` gives each role's possible headings. A header has all the roles of one of the
+    `needs`, and what is above it is a title. Without one, `roles` is empty.
     """
 
     def __init__(self, path: PathLike, names: Mapping[str, str], *needs: Collection[str]) -> None:
@@ -63,13 +63,12 @@ class Table:
         rows = {n: row for n, line in head.items() if (row := self._cells(n, line))}
         if not rows:
             raise DataError(f"{path}: is empty")
-        for start, row in islice(rows.items(), 20):
-            roles = _roles(row, names)
-            if any(roles.keys() >= set(need) for need in needs):
-                self.header, self.roles, self.width = row, roles, len(row)
-                self._check_header(start)
-                start += 1
-                break
+        top = {n: _roles(row, names) for n, row in islice(rows.items(), 20)}
+        if headers := [n for n in top if any(top[n].keys() >= set(need) for need in needs)]:
+            line = max(headers, key=lambda n: len(top[n]))
+            self.header, self.roles, self.width = rows[line], top[line], len(rows[line])
+            self._check_header(line)
+            start = line + 1
         else:
             self.width = mode(len(row) for row in reversed(rows.values()))
             # With no header to go by, a title is a lone cell or is set off by an empty line.
@@ -81,6 +80,11 @@ class Table:
         self.sample = [row for n, row in rows.items() if n >= start]
         self._chunks = chain([(start, text.split("\n", start - first)[-1])], self._chunks)
 
+    def take_header(self) -> None:
+        """Take the first row for a header, although its headings are not known ones."""
+        self.header = self.sample.pop(0)
+        self.width = len(self.header)
+
     def _check_header(self, line: int) -> None:
         headings = [heading.lower() for heading in self.header]
         for column in self.roles.values():
@@ -91,11 +95,13 @@ class Table:
         if line.startswith("# "):
             return []
         if '"' in line:
-            reader = csv.reader([line], delimiter=self.separator, skipinitialspace=True)
+            reader = csv.reader([line + "\n"], delimiter=self.separator, skipinitialspace=True)
             try:
                 cells = next(reader)
             except csv.Error as error:
                 raise problem(self.path, number, error) from None
+            if cells[-1].endswith("\n"):
+                raise problem(self.path, number, "a quote is left open, or a cell has a line break")
         elif self.separator == " ":
             return [cell for cell in line.replace("\t", " ").split(" ") if cell]
         else:
@@ -153,7 +159,8 @@ def _separator(lines: list[str]) -> str:
     bare = [_DECIMAL_COMMA.sub("0", line) if " " in line else line for line in bare]
     for mark in "\t;|,":
         found = [mark in line.rstrip("\t") for line in bare]
-        if True in found[:20] and 2 * sum(found) > len(found) - found.index(True) * found[-1]:
+        titles = found.index(True) if found and found[-1] else 0
+        if titles < 20 and 2 * sum(found) > len(found) - titles:
             return mark
     return " "
 

@@ -48,6 +48,9 @@ def chunks(path: PathLike) -> Iterator[tuple[int, str]]:
     """Yield the number of a first line, and text from there that ends with a newline."""
     with opened(path) as file:
         packed = file.peek(2).startswith(b"\x1f\x8b")
+        measured = packed and file.seekable()
+        if measured:
+            _probe(path, file)
         source = gzip.GzipFile(fileobj=file) if packed else file
         line, size = 1, 0
         with io.TextIOWrapper(source, encoding="utf-8-sig") as stream:
@@ -62,10 +65,23 @@ def chunks(path: PathLike) -> Iterator[tuple[int, str]]:
                     raise DataError(f"{path}: is not UTF-8 text; save it as UTF-8")
                 if size > MAX_TEXT:
                     raise DataError(f"{path}: holds more than {MAX_TEXT:,} characters")
-                if packed and file.seekable() and size > MAX_LINE + MAX_PACKING * file.tell():
-                    raise DataError(f"{path}: unpacks to over {MAX_PACKING} times its size")
+                if measured:
+                    _check_packing(path, file, size)
                 yield line, text
                 line += count
+
+
+def _probe(path: PathLike, file: io.BufferedReader) -> None:
+    """Unpack the start without parsing it, which finds a bomb far sooner."""
+    with gzip.GzipFile(fileobj=file) as stream:
+        while file.tell() < _CHUNK and stream.read(_CHUNK):
+            _check_packing(path, file, stream.tell())
+    file.seek(0)
+
+
+def _check_packing(path: PathLike, file: io.BufferedReader, unpacked: int) -> None:
+    if unpacked > MAX_LINE + MAX_PACKING * file.tell():
+        raise DataError(f"{path}: unpacks to over {MAX_PACKING} times its size")
 
 
 def lines(path: PathLike) -> Iterator[tuple[int, str]]:

@@ -1,0 +1,146 @@
+"""Altered copies of training audio: other rooms, microphones, noise, lines and codecs."""
+
+import io
+
+import numpy as np
+import soundfile
+
+from voxkin.arrays import Array
+from voxkin.audio.signal import Audio
+from voxkin.settings import Fraction, Settings
+
+_NOISE_SECONDS = 2  # looped: shaping fresh noise for every sample would double the cost
+# What libsndfile can code quickly, from waveform coders to the linear-predictive GSM.
+_CODECS = ("ULAW", "ALAW", "IMA_ADPCM", "GSM610", "GSM610")
+
+
+class Augmentation(Settings, frozen=True):
+    """The chance that a copy meets each effect."""
+
+    reverberation: Fraction = 0.3
+    noise: Fraction = 0.7
+    babble: Fraction = 0.2
+    microphone: Fraction = 0.9
+    distortion: Fraction = 0.2
+    line: Fraction = 0.75  # a telephone's pass band; 8 kHz only
+    codec: Fraction = 0.4
+
+
+def at_speed(audio: Audio, speed: float, rate: int) -> Audio:
+    """Played faster or slower, which moves the pitch and the formants: to a model, a new voice."""
+    return Audio(audio.samples, round(audio.rate * speed)).at(rate)
+
+
+def alter(audio: Audio, chances: Augmentation, random: np.random.Generator) -> Audio:
+    """In the order that sound meets them: the room, the microphone, then the network."""
+    samples, rate = audio.samples, audio.rate
+
+    def happens(chance: float) -> bool:
+        return random.random() < chance
+
+    if not samples.any():
+        return audio
+    hertz = np.fft.rfftfreq(_NOISE_SECONDS * rate, 1 / rate)
+    device = np.ones(len(hertz))
+    if happens(chances.microphone):
+        device *= _smooth_response(hertz, random)
+    if rate == 8000 and happens(chances.line):
+        device *= _pass_band(hertz, random)
+    if happens(chances.babble):
+        samples = _mix(samples, _babble(samples, random), random.uniform(12, 25))
+    response = np.roll(np.fft.irfft(device), 64)[:128] * np.hanning(128)
+    if happens(chances.reverberation):
+        response = np.convolve(_room(rate, random), response)
+    samples = _convolve(samples, response)
+    if happens(chances.distortion):
+        samples = _overload(samples, random)
+    if happens(chances.noise):
+        noise = _noise(hertz, device, len(samples), random)
+        samples = _mix(samples, noise, random.uniform(8, 35))
+    samples *= np.float32(random.uniform(0.1, 0.9) / abs(samples).max())
+    if happens(chances.codec):
+        samples = _through_codec(samples, rate, _CODECS[random.integers(len(_CODECS))])
+    return Audio(samples, rate)
+
+
+def _smooth_response(hertz: Array, random: np.random.Generator) -> Array:
+    """A tilt and a few resonances of some dB each, as transducers and their housings have."""
+    knots = np.linspace(0, 1, random.integers(4, 12))
+    decibels = random.normal(0, 3.5, len(knots)) + random.normal(0, 8) * knots
+    gains: Array = 10 ** (np.interp(np.sqrt(hertz / hertz[-1]), knots, decibels) / 20)
+    return gains
+
+
+def _pass_band(hertz: Array, random: np.random.Generator) -> Array:
+    """From VoIP's nearly full band to the 300 to 3,400 Hz of G.712, and poorer analogue loops."""
+    low, high, steepness = random.uniform(60, 400), random.uniform(3100, 3950), random.uniform(2, 6)
+    edges = (low / (hertz + 1)) ** (2 * steepness) + (hertz / high) ** (12 * steepness)
+    gains: Array = (1 + edges) ** -0.5
+    return gains
+
+
+def _room(rate: int, random: np.random.Generator) -> Array:
+    """The direct sound, then a tail that falls by 60 dB in the reverberation time."""
+    decay_seconds, direct_db = random.uniform(0.15, 0.8), random.uniform(-2, 15)
+    times = np.arange(round(0.6 * decay_seconds * rate)) / rate
+    tail = random.standard_normal(len(times)) * 1000 ** (-times / decay_seconds)
+    tail *= random.random(len(times)) < (times / 0.04) ** 2  # reflections start sparse
+    response: Array = tail * 10 ** (-direct_db / 20) / np.linalg.norm(tail)
+    response[0] = 1
+    return response
+
+
+def _babble(samples: Array, random: np.random.Generator) -> Array:
+    """Voices behind the speaker: the same speech backwards, at other speeds and offsets."""
+    times = np.arange(len(samples))
+    voices = [
+        samples.take((times * -random.uniform(0.7, 1.4)).astype(np.intp) + start, mode="wrap")
+        for start in random.integers(len(samples), size=3)
+    ]
+    mixture: Array = np.sum(voices, axis=0)
+    return mixture
+
+
+def _noise(hertz: Array, device: Array, length: int, random: np.random.Generator) -> Array:
+    """From white to brown, steady or swelling, as the same device would pick it up."""
+    colour = _smooth_response(hertz, random) * (1 + hertz / 200) ** -random.uniform(0, 1)
+    loop = np.fft.irfft(colour * device * np.exp(2j * np.pi * random.random(len(hertz))))
+    swell = 1 + random.uniform(0, 0.7) ** 2 * np.sin(np.linspace(0, 2 * np.pi, len(loop)))
+    return np.resize((loop * swell).astype(np.float32), length)
+
+
+def _overload(samples: Array, random: np.random.Generator) -> Array:
+    """Clipping or soft saturation, a little lopsided."""
+    driven = samples / np.float32(samples.std() * random.uniform(1.5, 5) + 1e-20)
+    driven += np.float32(random.uniform(-0.3, 0.3))
+    limited: Array = driven.clip(-1, 1) if random.random() < 0.5 else driven / (1 + abs(driven))
+    limited -= limited.mean()
+    return limited
+
+
+def _mix(samples: Array, noise: Array, snr_db: float) -> Array:
+    ratio = np.sqrt(samples @ samples / (noise @ noise + 1e-20))
+    mixed: Array = samples + noise * np.float32(ratio * 10 ** (-snr_db / 20))
+    return mixed
+
+
+def _convolve(samples: Array, response: Array) -> Array:
+    """Overlap and add. SciPy's FFT runs several blocks at once in vector registers."""
+    from scipy import fft
+
+    size = max(1024, 4 << (len(response) - 1).bit_length())
+    step = size - len(response)
+    blocks = np.pad(samples, (0, -len(samples) % step)).reshape(-1, step)
+    spectra = fft.rfft(blocks, size) * fft.rfft(response.astype(np.float32), size)
+    filtered = fft.irfft(spectra, size, overwrite_x=True)
+    filtered[1:, : size - step] += filtered[:-1, step:]
+    joined: Array = filtered[:, :step].ravel()[: len(samples)]
+    return joined
+
+
+def _through_codec(samples: Array, rate: int, codec: str) -> Array:
+    coded = io.BytesIO()
+    soundfile.write(coded, samples, rate, format="WAV", subtype=codec)
+    coded.seek(0)
+    decoded: Array = soundfile.read(coded, dtype="float32")[0][: len(samples)]
+    return decoded
