@@ -57,7 +57,7 @@ def encoded(samples, rate, format="WAV", subtype=None):
 def through_av(path, codec, rate, format=None):
     with av.open(str(path), "w", format=format) as container:
         stream = container.add_stream(codec, rate=rate, layout="mono")
-        stream.bit_rate = 12200 if "amr" in codec else 64000
+        stream.bit_rate = 64000
         frame = av.AudioFrame.from_ndarray(tone(rate)[None], "flt", "mono")
         frame.sample_rate = rate
         container.mux([*stream.encode(frame), *stream.encode(None)])
@@ -98,11 +98,9 @@ def test_formats_are_known_by_content(tmp_path, coding):
 
 @pytest.mark.parametrize(
     ("name", "codec", "rate"),
-    [("a.m4a", "aac", 44100), ("a.webm", "libopus", 48000), ("a.amr", "libopencore_amrnb", 8000)],
+    [("a.m4a", "aac", 44100), ("a.webm", "libopus", 48000)],
 )
 def test_phone_memos(tmp_path, monkeypatch, name, codec, rate):
-    if codec not in av.codecs_available:
-        pytest.skip(f"this PyAV cannot write {codec}")
     path = through_av(tmp_path / name, codec, rate)
     audio = read_audio(path)
     assert (audio.rate, round(audio.seconds, 1)) == (rate, 1.0)
@@ -112,6 +110,11 @@ def test_phone_memos(tmp_path, monkeypatch, name, codec, rate):
     monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(AudioError, match=r"voxkin\[av\]"):
         read_audio(path)
+
+
+def test_amr():
+    audio = read_audio(io.BytesIO(b"#!AMR\n" + (b"\x3c" + bytes(31)) * 50))  # 20 ms frames
+    assert (audio.rate, audio.seconds) == (8000, 1)
 
 
 def test_a_playlist_opens_nothing(tmp_path, monkeypatch):
@@ -192,6 +195,7 @@ def test_bad_files_get_one_line_with_their_name(tmp_path, capfd):
         "empty file": b"",
         "not audio": b"hello " * 100,
         "corrupt": wav[:30],
+        "is corrupt: ": encoded(tone(8000, 5), 8000, "FLAC")[:-3000],
         "NaN": encoded(np.array([0, np.nan]), 8000, subtype="FLOAT"),
         "rate of 2000000": wav[:24] + struct.pack("<I", 2_000_000) + wav[28:],
         "100 channels": encoded(np.zeros((4, 100)), 8000),

@@ -120,7 +120,7 @@ def _open_shorten(data: bytes) -> Stream:
         if not decoded:
             try:
                 wav = io.BytesIO(desphere.transcode_bytes(data))
-            except (desphere.DesphereError, OverflowError, ValueError) as error:
+            except (desphere.DesphereError, MemoryError, OverflowError, ValueError) as error:
                 raise AudioError(f"is corrupt: {error}") from error
             decoded.append(open_array(*soundfile.read(wav, dtype="int16")))
         return decoded[0].blocks(start)
