@@ -1,6 +1,7 @@
 """Every error that Voxkin raises on purpose. Each message stands alone, without a traceback."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 
 class VoxkinError(Exception):
@@ -23,6 +24,18 @@ class SettingsError(VoxkinError):
     """A setting is unknown or out of range."""
 
 
+class StoreError(VoxkinError):
+    """A store cannot be opened, read or written."""
+
+
+class UnknownSpeakerError(StoreError):
+    """Nobody is enrolled under that name."""
+
+
+class EnrollmentError(VoxkinError):
+    """A recording or a name was refused, and nothing was enrolled."""
+
+
 class BadRecordingsError(AudioError):
     """All the unreadable recordings of a run, one to a line."""
 
@@ -34,3 +47,12 @@ class BadRecordingsError(AudioError):
         if len(self.problems) == 1:
             return self.problems[0]
         return "\n  ".join([f"{len(self.problems)} recordings cannot be read:", *self.problems])
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Around an optional import: say what to install if it fails."""
+    try:
+        yield
+    except ImportError as error:
+        raise VoxkinError(f"{error.name} is missing: install the extra voxkin[{extra}]") from error

@@ -63,6 +63,12 @@ def alter(audio: Audio, chances: Augmentation, random: np.random.Generator) -> A
     return Audio(samples, rate)
 
 
+def telephone_call(audio: Audio, random: np.random.Generator) -> Audio:
+    """Wideband speech as some telephone might have carried it."""
+    chances = Augmentation(reverberation=0.15, noise=0.9, babble=0.1, line=0.95, codec=0.6)
+    return alter(audio.at(8000), chances, random)
+
+
 def _smooth_response(hertz: Array, random: np.random.Generator) -> Array:
     """A tilt and a few resonances of some dB each, as transducers and their housings have."""
     knots = np.linspace(0, 1, random.integers(4, 12))

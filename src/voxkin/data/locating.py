@@ -35,6 +35,7 @@ class Located:
     enrollments: list[tuple[Recording, ...]]
     tests: list[Recording]
     genders: list[str]  # of each enrolment: "f", "m" or ""
+    lines: dict[Recording, str]  # the types of line that the list of recordings gives
 
 
 def locate(
@@ -68,6 +69,7 @@ def locate(
         [tuple(dict.fromkeys(each.recording for each in group)) for group in found.values()],
         tests,
         [trials.genders.get(model) or group[0].gender for model, group in found.items()],
+        {each.recording: each.line for each in known.values() if each.line},
     )
 
 

@@ -1,0 +1,3 @@
+from voxkin.cli import main
+
+main()

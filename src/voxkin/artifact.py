@@ -1,0 +1,94 @@
+"""Trees of settings and arrays as bytes: safetensors, with the tree as JSON under one key."""
+
+import hashlib
+import json
+import zlib
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from voxkin.arrays import Array
+from voxkin.errors import ModelError
+
+FORMAT_VERSION = 1
+_KEY = "voxkin"
+_MAX_HEADER_BYTES = 16 << 20
+Tree = TypeVar("Tree")
+
+
+class Part(msgspec.Struct, frozen=True, dict=True, eq=False, forbid_unknown_fields=True):
+    """A fitted piece of a model. Its fields are saved; its cached properties are not."""
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class _Envelope(_Version):
+    checksum: int
+    tree: msgspec.Raw
+
+
+def encode(tree: object) -> bytes:
+    text, arrays = _split(tree)
+    envelope = _Envelope(FORMAT_VERSION, _checksum(text, arrays), msgspec.Raw(text))
+    return safetensors.numpy.save(arrays, {_KEY: msgspec.json.encode(envelope).decode()})
+
+
+def check_start(data: bytes, name: str) -> int:
+    """Refuse a foreign file by its first bytes, and return the length of the header."""
+    length = int.from_bytes(data[:8], "little")
+    if length > _MAX_HEADER_BYTES or f'"{_KEY}":'.encode() not in data[8:64]:
+        raise ModelError(f"{name}: not a Voxkin model")
+    return length
+
+
+def decode(data: bytes, kind: type[Tree], name: str) -> Tree:
+    """Rebuild a tree of the given kind. `name` says where the bytes came from, for errors."""
+    length = check_start(data, name)
+    try:
+        arrays = safetensors.numpy.load(data)
+        text = json.loads(data[8 : 8 + length])["__metadata__"][_KEY]
+        version = msgspec.json.decode(text, type=_Version).format
+        if version > FORMAT_VERSION:
+            raise ModelError(f"{name}: written by a newer Voxkin (format {version}); upgrade it")
+        envelope = msgspec.json.decode(text, type=_Envelope)
+        if envelope.checksum != _checksum(bytes(envelope.tree), arrays):
+            raise ValueError("the checksum differs")
+        return msgspec.json.decode(envelope.tree, type=kind, dec_hook=lambda _, key: arrays[key])
+    except (SafetensorError, msgspec.DecodeError, ValueError, KeyError, TypeError) as error:
+        raise ModelError(f"{name}: truncated or damaged ({error})") from error
+
+
+def fingerprint(tree: object) -> str:
+    """A name that changes whenever anything in the tree does."""
+    text, arrays = _split(tree)
+    digest = hashlib.sha256(text)
+    for array in arrays.values():
+        digest.update(str(array.shape).encode())
+        digest.update(array.data)
+    return digest.hexdigest()[:32]
+
+
+def _split(tree: object) -> tuple[bytes, dict[str, Array]]:
+    arrays: dict[str, Array] = {}
+    keys: dict[int, str] = {}  # an array that several parts share is stored once
+
+    def name(array: Any) -> str:
+        if not isinstance(array, np.ndarray):
+            raise TypeError(f"a {type(array).__name__} cannot be stored")
+        key = keys.setdefault(id(array), str(len(keys)))
+        arrays[key] = np.ascontiguousarray(array)  # safetensors would scramble any other layout
+        return key
+
+    return msgspec.json.encode(tree, enc_hook=name), arrays
+
+
+def _checksum(text: bytes, arrays: dict[str, Array]) -> int:
+    checksum = zlib.crc32(text)
+    for key in sorted(arrays):
+        checksum = zlib.crc32(arrays[key].data, checksum)
+    return checksum

@@ -1,0 +1,45 @@
+"""The command line: parse, call, print. Heavy modules are imported inside the commands."""
+
+import os
+import sys
+
+import click
+
+from voxkin.cli import building, deciding, scoring
+from voxkin.cli.output import show_log
+from voxkin.errors import VoxkinError
+
+_ERROR = 2  # 0, 1 and 3 are decisions, so nothing else may exit with those
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="voxkin")
+def voxkin() -> None:
+    """Is this the same speaker?"""
+
+
+for _module in building, scoring, deciding:
+    for _command in vars(_module).values():
+        if isinstance(_command, click.Command):
+            voxkin.add_command(_command)
+
+
+def run(arguments: list[str] | None = None) -> int:
+    try:
+        with show_log():
+            return int(voxkin.main(arguments, "voxkin", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+    except click.Abort:
+        click.echo("Interrupted.", err=True)
+    except Exception as error:
+        if os.environ.get("VOXKIN_DEBUG"):
+            raise
+        kind = "" if isinstance(error, VoxkinError) else f"{type(error).__name__}: "
+        click.echo(f"Error: {kind}{error}", err=True)
+    return _ERROR
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the work is threaded one level higher
+    sys.exit(run())

@@ -1,0 +1,56 @@
+"""Printing: results go to standard output, and notes and progress to standard error."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import click
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)  # progress bars redirect it, to stay below
+
+
+@contextmanager
+def show_log() -> Iterator[None]:
+    log, handler = logging.getLogger("voxkin"), _Notes()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, TaskID
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        tasks: dict[str, TaskID] = {}
+
+        def update(stage: str, done: int, count: int) -> None:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(stage, total=count)
+            bars.update(tasks[stage], completed=done)
+            if done == count:
+                bars.remove_task(tasks.pop(stage))
+
+        yield update
+
+
+def show(result: object, lines: Sequence[str], *, as_json: bool) -> None:
+    import msgspec
+
+    click.echo(msgspec.json.encode(result).decode() if as_json else "\n".join(lines))
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

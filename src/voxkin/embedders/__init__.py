@@ -1,0 +1,1 @@
+"""From frames to one vector, and the fitted projections that follow."""

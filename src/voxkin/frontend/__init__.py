@@ -1,0 +1,1 @@
+"""From audio to frames: voicing, cepstra, channel mapping and normalisation."""

@@ -1,0 +1,90 @@
+"""Filter banks, MFCCs and PLP cepstra, by HTK's conventions."""
+
+from functools import cache
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+
+from voxkin.arrays import Array
+from voxkin.audio.signal import Audio
+from voxkin.kernels.prediction import prediction_cepstra
+from voxkin.kernels.spectrum import band_energies
+from voxkin.settings import Amount, Fraction, Settings
+
+FRAME_RATE = 100  # frames a second
+_Few = Annotated[int, msgspec.Meta(ge=1, le=128)]
+_LOUDNESS_EXPONENT = 0.33
+
+
+class Spectrum(Settings, frozen=True):
+    features: Literal["mfcc", "plp", "fbank"] = "mfcc"
+    cepstra: _Few = 12  # c1 upwards
+    bands: _Few = 27
+    scale: Literal["mel", "linear"] = "mel"
+    low_hz: Amount = 0.0
+    high_hz: Amount = 8000.0  # or half the sampling rate, if that is lower
+    window: Literal["hamming", "povey"] = "hamming"
+    window_ms: Annotated[float, msgspec.Meta(ge=10, le=128)] = 25.0
+    preemphasis: Fraction = 0.97
+    remove_dc: bool = True
+    lpc_order: _Few = 15
+    floor_db: Annotated[float, msgspec.Meta(ge=0, le=200)] = 90.0  # under the mean band energy
+
+    def __post_init__(self) -> None:
+        if self.features != "fbank" and self.cepstra >= self.bands:
+            raise ValueError("there must be more bands than cepstra")
+        if self.low_hz >= min(self.high_hz, 4000):
+            raise ValueError("low_hz must be below high_hz, and below 4000")
+
+
+def static_features(audio: Audio, settings: Spectrum) -> Array:
+    """(1 + coefficients, frames): the log energy, then c1 upwards or the log band energies."""
+    window, filters, basis = _design(settings, audio.rate)
+    shaping = settings.preemphasis, settings.remove_dc
+    energies = band_energies(audio.samples, window, audio.rate // FRAME_RATE, filters, *shaping)
+    # A floor that follows the signal stands in for dither, and leaves the gain without effect.
+    level = energies[:-1].sum() / max(np.count_nonzero(energies[-1]), 1) / len(filters)
+    np.maximum(energies, max(level * 10 ** (-settings.floor_db / 10), 1e-30), out=energies)
+    if settings.features == "plp":
+        loudness = np.exp(_LOUDNESS_EXPONENT * np.log(energies[:-1]))
+        tracks = prediction_cepstra(basis @ loudness, settings.cepstra)
+        tracks[0] = np.log(energies[-1])
+    else:
+        tracks = basis @ np.log(energies, out=energies)
+    return tracks
+
+
+@cache
+def _design(settings: Spectrum, rate: int) -> tuple[Array, Array, Array]:
+    """The window, the triangular filters, and the matrix that follows them."""
+    length, bands = round(settings.window_ms * rate / 1000), settings.bands
+    window = np.hamming(length) if settings.window == "hamming" else np.hanning(length) ** 0.85
+    bins = 1 << (length - 1).bit_length() - 1
+    hertz = np.arange(bins + 1) * rate / (2 * bins)
+    mel = settings.scale == "mel"
+    warped = np.log1p(hertz / 700) if mel else hertz
+    limits = np.array([settings.low_hz, min(settings.high_hz, rate / 2)])
+    low, high = np.log1p(limits / 700) if mel else limits
+    centres, width = np.linspace(low, high, bands + 2)[1:-1], (high - low) / (bands + 1)
+    filters = np.maximum(0, 1 - abs(warped[:-1] - centres[:, None]) / width)
+    if settings.features == "plp":
+        basis = _autocorrelation_basis(700 * np.expm1(centres) if mel else centres, settings)
+    else:
+        phases = np.outer(range(1, settings.cepstra + 1), np.arange(bands) + 0.5) * np.pi / bands
+        rows = (
+            np.eye(bands) if settings.features == "fbank" else np.cos(phases) * (2 / bands) ** 0.5
+        )
+        basis = np.block([[np.zeros(bands), 1], [rows, np.zeros((len(rows), 1))]])  # energy first
+    return window.astype(np.float32), filters.astype(np.float32), basis.astype(np.float32)
+
+
+def _autocorrelation_basis(hertz: Array, settings: Spectrum) -> Array:
+    """The equal-loudness curve, then an inverse DFT of the bands with the outer two repeated."""
+    square, points = hertz**2, len(hertz) + 2
+    loudness = (square / (square + 1.6e5)) ** 2 * (square + 1.44e6) / (square + 9.61e6)
+    cosines = np.cos(np.outer(range(settings.lpc_order + 1), range(points)) * np.pi / (points - 1))
+    cosines[:, 1] += cosines[:, 0] / 2
+    cosines[:, -2] += cosines[:, -1] / 2
+    basis: Array = cosines[:, 1:-1] / (points - 1) * loudness**_LOUDNESS_EXPONENT
+    return basis

@@ -1,0 +1,1 @@
+"""Long runs over many recordings: training, calibrating, scoring and exporting."""

@@ -1,0 +1,133 @@
+"""Scoring a list of trials."""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from voxkin import parallel
+from voxkin.arrays import Array
+from voxkin.artifact import fingerprint
+from voxkin.cache import Cache, file_version
+from voxkin.data.recording import Recording
+from voxkin.data.trials import Located, Trials, locate, read_trials
+from voxkin.errors import AudioError, DataError
+from voxkin.files import PathLike
+from voxkin.jobs.running import Run
+from voxkin.material.problems import Problems
+from voxkin.model import Model, as_model
+from voxkin.scorers.pairs import Pairs, groups
+from voxkin.systems.member import Direction, Role
+from voxkin.verification.gallery import Gallery
+from voxkin.verification.voiceprint import Voiceprint
+
+_log = logging.getLogger(__name__)
+_TESTS_AT_ONCE = 16
+_UNREAD = Voiceprint({}, {})
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Voiceprints of listed recordings, through the cache. A fault comes back as its message."""
+
+    model: Model
+    name: str  # of the model, in the cache
+    cache: Cache
+    lines: Mapping[Recording, str]
+    channel: int | None
+
+    def __call__(
+        self, role: Role, against: Collection[int], recording: Recording
+    ) -> Voiceprint | str:
+        line = self.lines.get(recording, "")
+        read = partial(self.model.voiceprint, channel=self.channel, against=against, line=line)
+        try:
+            source = recording, file_version(recording.path), self.channel, line
+            key = self.name, source, role, sorted(against)
+            return self.cache.tree(key, Voiceprint, partial(read, recording, role))
+        except (AudioError, DataError) as error:
+            return str(error)
+
+
+def score(
+    trials: Trials | PathLike,
+    model: Model | PathLike | None = None,
+    *,
+    root: PathLike | None = None,
+    enrollments: PathLike | None = None,
+    recordings: PathLike | None = None,
+    direction: Direction | None = None,
+    channel: int | None = None,
+    run: Run = Run(),
+) -> Array:
+    """A score for each trial, in order: natural-log likelihood ratios, if the model is calibrated.
+
+    A trial with too little speech scores 0, and one that `Run.skip_bad` passed over is NaN.
+    """
+    model = as_model(model)
+    if direction and (turned := model.scoring(direction)) is not model:
+        if model.calibrations:
+            _log.warning("These are raw scores: the model was calibrated in another direction.")
+        model = turned
+    listed = trials if isinstance(trials, Trials) else read_trials(trials)
+    located = locate(listed, root=root, enrollments=enrollments, recordings=recordings)
+    enrolled = list(dict.fromkeys(each for group in located.enrollments for each in group))
+    problems = Problems([*enrolled, *located.tests], skip_bad=run.skip_bad)
+    with run.started() as cache:
+        reader = Reader(model, fingerprint(model.bands), cache, located.lines, channel)
+        found = parallel.each(partial(reader, "enrollment", ()), enrolled, "Enrolling")
+        outcomes = dict(zip(enrolled, found, strict=True))
+        voiceprints = {name: _UNREAD if isinstance(v, str) else v for name, v in outcomes.items()}
+        merged = [
+            Voiceprint.merge([voiceprints[each] for each in group]) for group in located.enrollments
+        ]
+        gallery = Gallery(model.bands, merged, located.genders)
+        scores, faults = _score_tests(reader, gallery, listed, located)
+    faults |= {name: _fault(outcome) for name, outcome in outcomes.items()}
+    problems |= {name: error for name, (error, _) in faults.items() if error}
+    problems.settle()
+    if unscored := {name: reason for name, (_, reason) in faults.items() if reason}:
+        name, reason = next(iter(unscored.items()))
+        _log.warning(
+            "%d recordings could not be used, and score 0: %s %s.", len(unscored), name, reason
+        )
+    lost = np.array([any(each in problems for each in group) for group in located.enrollments])
+    scores[
+        lost[listed.enroll] | np.array([each in problems for each in located.tests])[listed.test]
+    ] = np.nan
+    return scores
+
+
+def _fault(outcome: Voiceprint | str) -> tuple[str, str]:
+    """The error that reading raised, and the reason why what was read is of no use."""
+    return (outcome, "") if isinstance(outcome, str) else ("", outcome.reason)
+
+
+def _score_tests(
+    reader: Reader, gallery: Gallery, trials: Trials, located: Located
+) -> tuple[Array, dict[Recording, tuple[str, str]]]:
+    """Tests stream through in batches, so memory grows with the enrolments alone."""
+    tests = parallel.batches(located.tests, _TESTS_AT_ONCE)
+    places = dict(groups(trials.test // _TESTS_AT_ONCE))
+    jobs = [
+        (tests[batch], Pairs(trials.enroll[at], trials.test[at] % _TESTS_AT_ONCE))
+        for batch, at in places.items()
+    ]
+    scores, faults = np.empty(len(trials)), {}
+    done = parallel.each(partial(_score_batch, reader, gallery), jobs, "Scoring")
+    for (batch, at), (batch_scores, batch_faults) in zip(places.items(), done, strict=True):
+        scores[at] = batch_scores
+        faults.update(zip(tests[batch], batch_faults, strict=True))
+    return scores, faults
+
+
+def _score_batch(
+    reader: Reader, gallery: Gallery, job: tuple[Sequence[Recording], Pairs]
+) -> tuple[Array, list[tuple[str, str]]]:
+    outcomes = [reader("test", gallery.bands, recording) for recording in job[0]]
+    tests = [_UNREAD if isinstance(each, str) else each for each in outcomes]
+    return gallery.score(tests, job[1]).fused(reader.model.calibrations), list(
+        map(_fault, outcomes)
+    )

@@ -1,0 +1,103 @@
+"""Training a model from a corpus."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from voxkin.cache import Cache
+from voxkin.data.corpus import Utterance
+from voxkin.errors import DataError
+from voxkin.files import PathLike
+from voxkin.jobs.calibrating import calibrated, with_sessions, with_speech
+from voxkin.jobs.running import Run
+from voxkin.material.sources import GIVEN, TELEPHONE, WIDEBAND
+from voxkin.material.survey import Entry
+from voxkin.model import Model
+from voxkin.systems.fitting import fit_band
+from voxkin.systems.recipe import Recipe
+from voxkin.systems.registry import recipe_for
+
+_log = logging.getLogger(__name__)
+_HELD_OUT = range(10, 100)  # speakers: the fewest that calibrate, and the most that are worth it
+
+
+def train(
+    data: PathLike | Sequence[Utterance],
+    system: str = "default",
+    *,
+    settings: Mapping[str, object] | None = None,
+    preset: str | None = None,
+    root: PathLike | None = None,
+    run: Run = Run(),
+) -> Model:
+    """Train on a folder of speakers, a manifest or a Kaldi directory."""
+    recipes = {
+        rate: recipe_for(system, rate, preset, settings) for rate in (GIVEN, TELEPHONE, WIDEBAND)
+    }
+    name = str(data) if isinstance(data, str | Path) else "the training data"
+    with run.started() as cache:
+        entries = with_speech(data, root, cache, skip_bad=run.skip_bad)
+        rate = _main_band(entries, name)
+        if (rate == GIVEN) != (system == "embeddings") and (rate != GIVEN or "neural" in system):
+            raise DataError(
+                f"{name}: {system} cannot be trained on {'audio' if rate else 'features'}"
+            )
+        finishing = recipes[rate].finishing
+        rates = [TELEPHONE, WIDEBAND] if rate == WIDEBAND and finishing.telephone_band else [rate]
+        if rates == [WIDEBAND] and (narrow := sum(entry.band != rate for entry in entries)):
+            _log.warning("Left out %d telephone-band recordings: the model is wideband.", narrow)
+        chosen = {rate: recipes[rate] for rate in rates}
+        model = _fit(system, chosen, entries, cache)
+        if not finishing.calibrate or not (held := _held_out(entries)):
+            return model
+        try:
+            twin = _fit(
+                system, chosen, [each for each in entries if each.speaker not in held], cache
+            )
+            heard = [entry for entry in entries if entry.speaker in held]
+            twin = calibrated(twin, heard, simulate_calls=len(rates) > 1)[0]
+        except DataError as error:
+            _log.warning("The model is not calibrated. With speakers held out, %s.", error)
+            return model
+        return replace(model, calibrations=twin.calibrations)
+
+
+def _main_band(entries: Sequence[Entry], name: str) -> int:
+    speech: Counter[int] = Counter()
+    for entry in entries:
+        speech.update({entry.band: entry.speech})
+    if not speech:
+        raise DataError(f"{name}: no recording holds speech")
+    if GIVEN in speech and len(speech) > 1:
+        raise DataError(f"{name}: mixes audio with features")
+    return speech.most_common(1)[0][0]
+
+
+def _fit(
+    system: str, recipes: Mapping[int, Recipe], entries: Sequence[Entry], cache: Cache
+) -> Model:
+    bands = []
+    for rate, recipe in recipes.items():
+        usable = [entry for entry in entries if entry.band >= rate]
+        if rate == TELEPHONE and WIDEBAND in recipes:
+            usable = [replace(entry, call=int(entry.band == WIDEBAND)) for entry in usable]
+        bands.append(fit_band(recipe, usable, rate, cache))
+    return Model(system, tuple(bands), {str(rate): each.listed() for rate, each in recipes.items()})
+
+
+def _held_out(entries: Sequence[Entry]) -> set[str]:
+    """Half of the speakers who have several sessions. The rest teach the twin how sessions differ."""
+    candidates = with_sessions(entries)
+    if len(candidates) < 2 * _HELD_OUT.start:
+        _log.warning(
+            "The model is not calibrated, so it gives raw scores and no decisions. Calibration "
+            "needs %d speakers with two or more sessions each, and the data has %d. "
+            "`voxkin calibrate` can add it later, from other speakers.",
+            2 * _HELD_OUT.start,
+            len(candidates),
+        )
+        return set()
+    return set(candidates[:: max(2, len(candidates) // _HELD_OUT.stop)])

@@ -1,0 +1,116 @@
+"""Fast scoring: many adapted models, on the background model's best few components alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from voxkin.arrays import Array
+from voxkin.kernels.blocks import Workspace, expand, score_block, workspace
+from voxkin.kernels.compiler import kernel
+from voxkin.kernels.simd import (
+    LOWEST,
+    exp,
+    fma,
+    if_greater,
+    load,
+    load_block,
+    log,
+    maximum,
+    row_sums,
+    splat,
+    splat_block,
+    store,
+)
+from voxkin.kernels.vector import BLOCK, LANES, aligned, packed, round_up
+
+_RUN = 2048  # frames that stay in the cache while every model meets them
+
+
+class Shortlist(NamedTuple):
+    components: Array  # (size, frames padded to whole blocks), the best first
+    scores: Array  # the same shape
+
+
+def shortlist(frames: Array, weights: Array, size: int) -> Shortlist:
+    shape = min(size, len(weights)), round_up(len(frames), BLOCK)
+    best = Shortlist(np.empty(shape, np.uint32), aligned(*shape))
+    _shortlist(packed(frames), workspace(frames, weights), aligned(BLOCK), best)
+    return best
+
+
+def mean_scores(frames: Array, best: Shortlist, changes: Array, models: Array, soft: bool) -> Array:
+    """The mean over frames of the log-sum (if `soft`) or the maximum of the shortlisted scores.
+
+    `changes` is (all models, components, padded terms): each model's weights less the
+    background's. Only those that `models` indexes are scored.
+    """
+    dims, terms = frames.shape[1], changes.shape[2]
+    totals, models = np.zeros((len(models), LANES)), models.astype(np.intp)
+    scratch = aligned(LANES + len(best.scores), LANES)
+    for start in range(0, len(frames), _RUN):
+        run = frames[start : start + _RUN]
+        rows = aligned(round_up(len(run)), terms)
+        rows[: len(run), 0] = 1
+        rows[: len(run), 1 : 1 + dims] = run
+        if terms > 2 * dims:
+            rows[: len(run), 1 + dims : 1 + 2 * dims] = np.square(run)
+        _mean_scores(rows, start, best, changes, models, soft, scratch, totals)
+    means: Array = totals.sum(axis=1) / len(frames)
+    return means
+
+
+@kernel
+def _shortlist(frames: Array, work: Workspace, winners: Array, found: Shortlist) -> None:
+    for start in range(0, len(frames), BLOCK):
+        expand(frames, start, work)
+        score_block(work)
+        for place in range(len(found.scores)):
+            best, winner = splat_block(LOWEST), splat_block(0.0)
+            for k in range(len(work.scores)):
+                score = load_block(work.scores, (k, 0))
+                winner = if_greater(score, best, k, winner)
+                best = maximum(score, best)
+            store(found.scores, (place, start), best)
+            store(winners, (0,), winner)
+            for t in range(BLOCK):
+                found.components[place, start + t] = int(winners[t])
+                work.scores[int(winners[t]), t] = LOWEST
+
+
+@kernel
+def _mean_scores(
+    rows: Array,
+    offset: int,  # of the rows in the shortlist
+    best: Shortlist,
+    changes: Array,
+    models: Array,
+    soft: bool,
+    scratch: Array,  # a square of partial dot products, then a row of scores for each place
+    totals: Array,
+) -> None:
+    places = len(best.scores)
+    for m in range(len(models)):
+        change = changes[models[m]]
+        for start in range(0, len(rows), LANES):
+            top = splat(LOWEST)
+            for place in range(places):
+                components = best.components[place, offset + start :]
+                for t in range(0, LANES, 2):  # two frames at once halve the cost of the short loop
+                    one = two = splat(0.0)
+                    first, second = int(components[t]), int(components[t + 1])
+                    for d in range(0, rows.shape[1], LANES):
+                        one = fma(load(rows, (start + t, d)), load(change, (first, d)), one)
+                        two = fma(load(rows, (start + t + 1, d)), load(change, (second, d)), two)
+                    store(scratch, (t, 0), one)
+                    store(scratch, (t + 1, 0), two)
+                score = load(best.scores, (place, offset + start)) + row_sums(scratch, (0, 0))
+                store(scratch, (LANES + place, 0), score)
+                top = maximum(score, top)
+            if soft:
+                total = splat(0.0)
+                for place in range(places):
+                    total = total + exp(load(scratch, (LANES + place, 0)) - top)
+                top = top + log(total)
+            store(scratch, (0, 0), top)
+            for t in range(LANES):
+                totals[m, t] += scratch[0, t] if rows[start + t, 0] else 0  # padding has z = 0

@@ -1,0 +1,170 @@
+"""The vector operations that kernels are written in.
+
+Callers leave out `builder`, and give an array and an index tuple for each pointer:
+`store(sums, (k, 0), fma(load(rows, (t, 0)), weight, total))`. Nothing checks bounds.
+"""
+
+import math
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+
+from voxkin.kernels.compiler import inline
+from voxkin.kernels.vector import BLOCK, LANES, Vector, VectorType, broadcast, operation, shuffle
+
+LOWEST = -1e30  # stands in for −∞, and survives being multiplied by zero
+_LN2 = math.log(2)
+
+operation(overloads=operator.add)(lambda builder, a, b: builder.fadd(a, b))
+operation(overloads=operator.sub)(lambda builder, a, b: builder.fsub(a, b))
+operation(overloads=operator.mul)(lambda builder, a, b: builder.fmul(a, b))
+operation(overloads=operator.truediv)(lambda builder, a, b: builder.fdiv(a, b))
+
+
+def _read(builder: Any, pointer: Any, lanes: int) -> Any:
+    return builder.load(builder.bitcast(pointer, VectorType(lanes).llvm.as_pointer()), align=4)
+
+
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = vectors[0].type
+    signature = ir.FunctionType(kind, [kind] * len(vectors))
+    name = f"llvm.{name}.v{kind.count}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), vectors)
+
+
+def _integers(vector: Any, value: int) -> Any:
+    return ir.Constant(ir.VectorType(ir.IntType(32), vector.type.count), value)
+
+
+def _square(builder: Any, pointer: Any, stride: Any) -> list[Any]:
+    """Pointers to LANES rows that lie `stride` elements apart."""
+    return [builder.gep(pointer, [builder.mul(stride, stride.type(row))]) for row in range(LANES)]
+
+
+def _unzip(builder: Any, vectors: list[Any]) -> list[list[Any]]:
+    """The even lanes of each two neighbours, and their odd lanes."""
+    pairs = list(zip(vectors[::2], vectors[1::2], strict=True))
+    return [[shuffle(builder, *two, [*range(i, 2 * LANES, 2)]) for two in pairs] for i in (0, 1)]
+
+
+@operation(VectorType(LANES))
+def load(builder: Any, pointer: Any) -> Any:
+    return _read(builder, pointer, LANES)
+
+
+@operation(VectorType(BLOCK))
+def load_block(builder: Any, pointer: Any) -> Any:
+    return _read(builder, pointer, BLOCK)
+
+
+@operation(types.float32)
+def item(builder: Any, pointer: Any) -> Any:
+    """`array[index]` without the test for a negative index."""
+    return builder.load(pointer)
+
+
+@operation(types.void)
+def store(builder: Any, pointer: Any, vector: Any) -> None:
+    builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=4)
+
+
+@operation(VectorType(LANES))
+def splat(builder: Any, scalar: Any) -> Any:
+    return broadcast(builder, scalar, LANES)
+
+
+@operation(VectorType(BLOCK))
+def splat_block(builder: Any, scalar: Any) -> Any:
+    return broadcast(builder, scalar, BLOCK)
+
+
+@operation()
+def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c."""
+    return _call(builder, "fmuladd", a, b, c)
+
+
+@operation()
+def sqrt(builder: Any, vector: Any) -> Any:
+    return _call(builder, "sqrt", vector)
+
+
+@operation()
+def if_greater(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
+
+
+@operation()
+def maximum(builder: Any, a: Any, b: Any) -> Any:
+    return if_greater(builder, a, b, a, b)
+
+
+@operation(types.int64)
+def greater_bits(builder: Any, a: Any, b: Any) -> Any:
+    """An integer with bit i set where lane i of `a` is the greater."""
+    bits = builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(a.type.count))
+    return builder.zext(bits, ir.IntType(64))
+
+
+@operation(types.int64)
+def lowest_bit(builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, ir.IntType(1)(1))
+
+
+@operation(types.void)
+def transpose(builder: Any, source: Any, stride: Any, target: Any, target_stride: Any) -> None:
+    """Copy a square of LANES × LANES elements, rows to columns."""
+    vectors = [_read(builder, row, LANES) for row in _square(builder, source, stride)]
+    for _ in range(LANES.bit_length() - 1):
+        even, odd = _unzip(builder, vectors)
+        vectors = even + odd
+    for row, vector in zip(_square(builder, target, target_stride), vectors, strict=True):
+        store(builder, row, vector)
+
+
+@operation(VectorType(LANES))
+def row_sums(builder: Any, square: Any) -> Any:
+    """Lane i is the sum of row i of a LANES × LANES array."""
+    vectors = [
+        _read(builder, row, LANES) for row in _square(builder, square, ir.IntType(64)(LANES))
+    ]
+    while len(vectors) > 1:
+        vectors = list(map(builder.fadd, *_unzip(builder, vectors)))
+    return vectors[0]
+
+
+@operation()
+def _power_of_two(builder: Any, whole: Any) -> Any:
+    bias = _integers(whole, 127)
+    exponent = builder.add(builder.fptosi(whole, bias.type), bias)
+    return builder.bitcast(builder.shl(exponent, _integers(whole, 23)), whole.type)
+
+
+@operation()
+def _exponent(builder: Any, positive: Any) -> Any:
+    """⌊log₂ x⌋."""
+    bias = _integers(positive, 127)
+    field = builder.lshr(builder.bitcast(positive, bias.type), _integers(positive, 23))
+    return builder.sitofp(builder.sub(field, bias), positive.type)
+
+
+@inline
+def exp(x: Vector) -> Vector:
+    """eˣ for x ≤ 0, to about 4e-6. It stops at e⁻⁶⁰, so that no product is denormal."""
+    x = maximum(x, -60.0)
+    whole = fma(x, 1 / _LN2, 12582912.0) - 12582912.0  # adding 1.5·2²³ rounds to an integer
+    r = fma(whole, -_LN2, x)
+    series = fma(fma(fma(fma(fma(r, 1 / 120, 1 / 24), r, 1 / 6), r, 0.5), r, 1.0), r, 1.0)
+    return series * _power_of_two(whole)
+
+
+@inline
+def log(x: Vector) -> Vector:
+    """ln x for normal, positive x: with x = m·2ⁿ, it is n·ln 2 + 2·artanh((m − 1) / (m + 1))."""
+    whole = _exponent(x * math.sqrt(2))
+    mantissa = x * _power_of_two(0.0 - whole)
+    s = (mantissa - 1.0) / (mantissa + 1.0)
+    square = s * s
+    return fma(whole, _LN2, s * fma(fma(fma(square, 2 / 7, 2 / 5), square, 2 / 3), square, 2.0))

@@ -1,0 +1,49 @@
+"""Frames for training, in fixed shards. A shard is a light description that loads from the cache."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxkin.arrays import Array
+from voxkin.audio.signal import Audio
+from voxkin.cache import Cache
+from voxkin.errors import DataError
+from voxkin.frontend.frames import FrontEnd
+from voxkin.frontend.speech import Speech
+from voxkin.material.survey import Entry
+
+
+def frames_of(piece: Audio | Array, frontend: FrontEnd, rate: int, entry: Entry) -> Array:
+    try:
+        return frontend(Speech(piece, rate) if isinstance(piece, Audio) else piece, entry.line)
+    except DataError as error:
+        raise DataError(f"{entry.recording}: {error}") from error
+
+
+@dataclass(frozen=True)
+class FrameShard:
+    key: str  # names the frames, and so whatever is trained on them
+    cache: Cache
+    frontend: FrontEnd
+    rate: int
+    parts: Sequence[tuple[Entry, float]]  # a recording, and the share of its frames to take
+
+    def __call__(self) -> Array:
+        return self.cache.array(self.key, self._compute)
+
+    def _compute(self) -> Array:
+        taken = []
+        for entry, share in self.parts:
+            for piece in entry.pieces():
+                frames = frames_of(piece, self.frontend, self.rate, entry)
+                taken.append(frames[np.arange(0, len(frames) - 0.5, 1 / share).astype(np.intp)])
+        return np.concatenate(taken)
+
+
+def even_cap(amounts: Array, budget: float) -> float:
+    """The largest c with Σ min(amount, c) ≤ budget: long recordings give way first."""
+    ordered = np.sort(amounts)
+    caps = (budget - np.cumsum(ordered) + ordered) / np.arange(len(ordered), 0, -1)
+    binding = caps[caps < ordered]
+    return float(binding[0]) if len(binding) else float(ordered[-1])

@@ -1,0 +1,1 @@
+"""Codebooks and Gaussian mixtures: their statistics, training and adaptation."""

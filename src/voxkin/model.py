@@ -1,0 +1,156 @@
+"""A trained model: load it, make voiceprints, and compare them."""
+
+from collections.abc import Collection
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from voxkin import artifact
+from voxkin.audio.reading import MAX_SECONDS, describe
+from voxkin.audio.signal import Source
+from voxkin.errors import DataError, ModelError
+from voxkin.files import PathLike, atomic_write
+from voxkin.material.sources import pieces
+from voxkin.scorers.pairs import Pairs
+from voxkin.scores.calibration import Calibration
+from voxkin.systems.member import Band, Direction, Role
+from voxkin.verification.decision import Decision, checked_rate, judge
+from voxkin.verification.gallery import Gallery, MemberScores, band_pair
+from voxkin.verification.voiceprint import Voiceprint, analyze
+
+BUILTIN = Path(__file__).with_name("builtin.voxkin")
+MAX_FILE_BYTES = 4 * 10**9
+
+
+class Model(artifact.Part, frozen=True):
+    system: str
+    bands: tuple[Band, ...]
+    settings: dict[str, Any]  # as it was trained, for the record
+    calibrations: dict[str, Calibration] = {}  # noqa: RUF012 (msgspec copies it) by pair of bands
+    false_accept_rate: float = 0.01
+    credit: str = ""  # for the training data
+
+    @classmethod
+    def load(cls, path: PathLike | None = None) -> "Model":
+        """The model in a file, or the built-in one."""
+        if path is None:
+            return _builtin()
+        try:
+            if Path(path).stat().st_size > MAX_FILE_BYTES:
+                raise ModelError(f"{path}: a model file may have at most {MAX_FILE_BYTES:,} bytes")
+            with Path(path).open("rb") as file:
+                artifact.check_start(file.peek(64), str(path))
+                return artifact.decode(file.read(), cls, str(path))
+        except OSError as error:
+            raise ModelError(f"{path}: {error.strerror}") from error
+
+    def save(self, path: PathLike) -> None:
+        with atomic_write(path) as file:
+            file.write(artifact.encode(self))
+
+    def __repr__(self) -> str:
+        rates = [band.rate for band in self.bands]
+        return f"<Model {self.system}, rates {rates}, calibrated: {bool(self.calibrations)}>"
+
+    def scoring(self, direction: Direction) -> "Model":
+        """The model with every member scored in this direction. A change voids the calibration."""
+        if all(m.direction == direction for band in self.bands for m in band.members.values()):
+            return self
+        bands = [
+            replace(
+                band, members={n: replace(m, direction=direction) for n, m in band.members.items()}
+            )
+            for band in self.bands
+        ]
+        return replace(self, bands=tuple(bands), calibrations={})
+
+    def voiceprint(
+        self,
+        source: Source,
+        role: Role = "either",
+        *,
+        channel: int | None = None,
+        against: Collection[int] = (),
+        line: str = "",
+        max_seconds: float = MAX_SECONDS,
+    ) -> Voiceprint:
+        """Reduce a recording. Its `role`, and the bands it is scored `against`, only save work."""
+        parts = []
+        for piece in pieces(source, channel=channel, max_seconds=max_seconds):
+            try:
+                parts.append(analyze(piece, self.bands, role, against=against, line=line))
+            except DataError as error:
+                raise DataError(f"{describe(source)}: {error}") from error
+        return Voiceprint.merge(parts)
+
+    def compare(
+        self,
+        enrollment: Source | Voiceprint,
+        test: Source | Voiceprint,
+        *,
+        channel: int | None = None,
+        false_accept_rate: float | None = None,
+        max_seconds: float = MAX_SECONDS,
+    ) -> Decision:
+        """Is it the same speaker? `channel` counts from 0, and applies to stereo files."""
+        rate = self.rate(false_accept_rate)
+        read = partial(self.voiceprint, channel=channel, max_seconds=max_seconds)
+        first = enrollment if isinstance(enrollment, Voiceprint) else read(enrollment, "enrollment")
+        gallery = Gallery(self.bands, [first])
+        second = test if isinstance(test, Voiceprint) else read(test, "test", against=gallery.bands)
+        decision = self.decide(gallery.score([second], Pairs.all(1, 1)), 0, rate)
+        for role, given, voiceprint in ("enrolment", enrollment, first), ("test", test, second):
+            if voiceprint.reason:
+                name = given if isinstance(given, str | Path) else f"the {role}"
+                return replace(decision, reason=f"{name} {voiceprint.reason}")
+        return decision
+
+    def rate(self, false_accept_rate: float | None) -> float:
+        """The false-accept rate that was asked for, or else the model's own."""
+        return checked_rate(
+            self.false_accept_rate if false_accept_rate is None else false_accept_rate
+        )
+
+    def decide(self, scored: MemberScores, trial: int, false_accept_rate: float) -> Decision:
+        scores, seconds, bands, usable = (column[trial] for column in scored)
+        undecided = Decision(
+            decision="inconclusive",
+            score=float(scores.mean()) if usable else None,
+            enrollment_seconds=round(float(seconds[0]), 2),
+            test_seconds=round(float(seconds[1]), 2),
+        )
+        if not usable:
+            return replace(undecided, reason="there is too little speech")
+        if (calibration := self.calibrations.get(band_pair(*bands))) is None:
+            which = " for audio of this bandwidth" if self.calibrations else ""
+            return replace(
+                undecided, reason=f"the model is not calibrated{which}: see `voxkin calibrate`"
+            )
+        llr = float(calibration(scores[np.newaxis], seconds[np.newaxis])[0])
+        return judge(undecided, llr, calibration, false_accept_rate)
+
+
+def as_model(model: Model | PathLike | None) -> Model:
+    return model if isinstance(model, Model) else Model.load(model)
+
+
+def compare(
+    enrollment: Source,
+    test: Source,
+    *,
+    model: Model | PathLike | None = None,
+    channel: int | None = None,
+    false_accept_rate: float | None = None,
+) -> Decision:
+    """Is it the same speaker? By the built-in model, unless another is given."""
+    return as_model(model).compare(
+        enrollment, test, channel=channel, false_accept_rate=false_accept_rate
+    )
+
+
+@cache
+def _builtin() -> Model:
+    return Model.load(BUILTIN)

@@ -1,0 +1,103 @@
+"""Ordered map and reduce. The maths calls `each` and `total`; the caller chooses where they run."""
+
+import operator
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import reduce
+from typing import Protocol, TypeAlias, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress: TypeAlias = Callable[[str, int, int], None]  # the stage, items done, items in all
+
+
+class Executor(Protocol):
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """Results in the order of the items, so that sums do not depend on the workers."""
+
+
+class Threads:
+    """Threads of this process, one for each usable core unless told otherwise."""
+
+    def __init__(self, count: int | None = None) -> None:
+        affinity = getattr(os, "sched_getaffinity", None)
+        self.count = count or (len(affinity(0)) if affinity else os.cpu_count() or 1)
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        if self.count == 1 or len(items) == 1:
+            yield from map(function, items)
+            return
+        pool = ThreadPoolExecutor(self.count)
+        try:
+            submitted = (pool.submit(function, item) for item in items)
+            yield from in_order(submitted, ahead=8 * self.count)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def in_order(futures: Iterator[Future[Result]], ahead: int) -> Iterator[Result]:
+    """Draw futures only so far ahead of their results, which bounds the memory that they hold."""
+    pending: deque[Future[Result]] = deque()
+    for future in futures:
+        pending.append(future)
+        if len(pending) >= ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+# Workers do not inherit these, so work that is nested in a map runs serially.
+_executor: ContextVar[Executor | None] = ContextVar("executor", default=None)
+_progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
+
+
+@contextmanager
+def running_on(
+    executor: Executor | None = None, progress: Progress | None = None
+) -> Iterator[None]:
+    """Run the block's maps on `executor`: by default the enclosing block's, or else all cores."""
+    chosen = _executor.set(executor or _executor.get() or Threads())
+    reporting = _progress.set(progress or _progress.get())
+    try:
+        with threadpool_limits(1, "blas"):  # one level of threading, and one order of summing
+            yield
+    finally:
+        _executor.reset(chosen)
+        _progress.reset(reporting)
+
+
+def report(stage: str, done: int, count: int) -> None:
+    if stage and (progress := _progress.get()):
+        progress(stage, done, count)
+
+
+def steps(count: int, stage: str) -> Iterator[int]:
+    """`range(count)`, with progress."""
+    for step in range(count):
+        yield step
+        report(stage, step + 1, count)
+
+
+def each(
+    function: Callable[[Item], Result], items: Sequence[Item], stage: str = ""
+) -> Iterator[Result]:
+    """Map in order. For a cluster's sake, the function and the items must be picklable."""
+    executor = _executor.get()
+    results = executor.map(function, items) if executor else map(function, items)
+    for done, result in enumerate(results, 1):
+        report(stage, done, len(items))
+        yield result
+
+
+def total(function: Callable[[Item], Result], items: Sequence[Item], stage: str = "") -> Result:
+    return reduce(operator.add, each(function, items, stage))
+
+
+def batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -1,0 +1,1 @@
+"""From summaries of recordings to the scores of listed pairs."""

@@ -1,0 +1,1 @@
+"""The systems: one short file each, composing the parts below."""

@@ -1,0 +1,58 @@
+"""Choosing the cohort that normalises a member's scores."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from voxkin.errors import DataError
+from voxkin.material.material import Material, gather_segments
+from voxkin.material.segments import LABEL_COLUMNS, Segmentation
+from voxkin.scorers.frames import FrameScorer
+from voxkin.scorers.normalization import Cohort, Normalization, Normalized
+from voxkin.scorers.vectors import VectorScorer
+from voxkin.systems.recipe import MemberRecipe, VectorRecipe
+
+_MIN_SIZE = 3
+_TEST_FRAMES = 500  # of each, where the cohort is scored as tests
+_LONG_VECTOR = 1000
+
+
+def fit_with_cohort(
+    recipe: MemberRecipe, material: Material
+) -> FrameScorer | VectorScorer | Normalized:
+    settings = recipe.cohort
+    if settings.norm == "none":
+        return recipe.fit(material)
+    speakers = list(material.by(lambda entry: entry.speaker))
+    cohort = material
+    if isinstance(recipe, VectorRecipe) and recipe.backend.scoring == "svm":
+        # An SVM scores its own negatives at −1 or less, which would bias the statistics.
+        held = set(speakers[:: max(2, min(6, len(speakers) // 10))])
+        cohort = material.where(lambda entry: entry.speaker in held)
+        material = material.where(lambda entry: entry.speaker not in held)
+    scorer = recipe.fit(material)
+    return Normalized(scorer, settings, _cohort(scorer, cohort, settings))
+
+
+def _cohort(
+    scorer: FrameScorer | VectorScorer, material: Material, settings: Normalization
+) -> Cohort:
+    """Every speaker's longest recording, then everyone's next, until there are enough."""
+    ranked = [
+        (turn, -entry.speech, entry)
+        for group in material.by(lambda entry: entry.speaker).values()
+        for turn, entry in enumerate(sorted(group.entries, key=lambda entry: -entry.speech))
+    ]
+    ranked.sort(key=lambda row: row[:2])
+    material = replace(material, entries=[row[2] for row in ranked[: settings.cohort_size]])
+    if len(material.entries) < _MIN_SIZE:
+        raise DataError(f"score normalisation needs {_MIN_SIZE} recordings for its cohort")
+    seconds = settings.cohort_seconds
+    shards = material.segments(scorer.summarize, Segmentation(seconds, seconds), seconds)
+    summaries = gather_segments(shards, "Cohort")[1][:, LABEL_COLUMNS:]
+    frames = []
+    if scorer.probes_frames and settings.norm != "t":
+        frames = [shard() for shard in material.frames_by(repr, _TEST_FRAMES)]
+        frames = [each for each in frames if len(each)]
+    coarse = not scorer.probes_frames and summaries.shape[1] > _LONG_VECTOR
+    return Cohort.of(np.ascontiguousarray(summaries), frames, coarse=coarse)

@@ -1,0 +1,42 @@
+"""i-vectors with length normalisation, LDA and PLDA."""
+
+from functools import partial
+
+from voxkin.arrays import Array
+from voxkin.embedders.ivector import (
+    IvectorExtractor,
+    IvectorSettings,
+    centered_statistics,
+    train_extractor,
+)
+from voxkin.material.material import Material
+from voxkin.material.segments import LABEL_COLUMNS, Segmentation, SegmentShard
+from voxkin.mixtures.training import MixtureSettings
+from voxkin.scorers.normalization import Normalization
+from voxkin.scorers.vectors import BackEnd
+from voxkin.systems import default
+from voxkin.systems.recipe import Recipe, VectorRecipe, background_gmm
+
+
+class Ivector(VectorRecipe, frozen=True):
+    cohort: Normalization = Normalization(norm="s", top=100, cohort_size=500)
+    backend: BackEnd = BackEnd(length_norm=True, lda=200, scoring="plda", shrinkage=0.5)
+    mixture: MixtureSettings = MixtureSettings(components=512, max_frames=500_000)
+    factors: IvectorSettings = IvectorSettings()
+
+    def fit_embedder(self, material: Material) -> IvectorExtractor:
+        gmm = background_gmm(material, self.mixture)
+        segments = material.segments(partial(centered_statistics, gmm), self.segmentation)
+        shards = [partial(_statistics, shard, *gmm.means.shape) for shard in segments]
+        training = partial(train_extractor, gmm, shards, self.factors, self.mixture.seed)
+        return material.stage(IvectorExtractor, training, gmm, self.segmentation, self.factors)
+
+
+def _statistics(shard: SegmentShard, components: int, dims: int) -> Array:
+    rows = shard().reshape(-1, LABEL_COLUMNS + components * (1 + dims))
+    return rows[:, LABEL_COLUMNS:].reshape(-1, components, 1 + dims)
+
+
+def recipe(rate: int) -> Recipe:
+    frontend = default.front_end(rate, deltas=2, cepstra=19)
+    return Recipe({"ivector": Ivector(frontend, segmentation=Segmentation(20, 20))})

@@ -1,0 +1,96 @@
+"""A trained band of a model: its members, each with a scorer for each gender."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from voxkin.arrays import Array
+from voxkin.artifact import Part
+from voxkin.frontend.frames import FrontEnd, FrontEndSettings, Piece
+from voxkin.mixtures.gmm import DiagonalGmm
+from voxkin.scorers.frames import FrameScorer
+from voxkin.scorers.normalization import Normalized
+from voxkin.scorers.pairs import merge, summary
+from voxkin.scorers.vectors import VectorScorer
+
+Direction: TypeAlias = Literal["forward", "backward", "both"]
+Role: TypeAlias = Literal["enrollment", "test", "either"]
+POOLED = "pooled"
+_GENDER = "gender"
+
+
+class Member(Part, frozen=True):
+    frontend: FrontEnd
+    scorers: dict[str, FrameScorer | VectorScorer | Normalized]  # "f" and "m", or POOLED
+    direction: Direction
+
+    @property
+    def probes_frames(self) -> bool:
+        return next(iter(self.scorers.values())).probes_frames
+
+    def is_enrolled(self, role: Role) -> bool:
+        """Whether a recording in this role becomes a speaker model. Backward, the test does."""
+        return (role, self.direction) not in (("enrollment", "backward"), ("test", "forward"))
+
+    def is_probed(self, role: Role) -> bool:
+        return (role, self.direction) not in (("enrollment", "forward"), ("test", "backward"))
+
+
+class GenderDetector(Part, frozen=True):
+    frontend: FrontEnd
+    female: DiagonalGmm
+    male: DiagonalGmm
+
+    def summarize(self, frames: Array) -> Array:
+        return summary(frames, (self.female.scores(frames) - self.male.scores(frames)).mean())
+
+
+class Trace(Part, frozen=True):
+    """What a band's members need of some speech."""
+
+    seconds: float
+    summaries: dict[str, Array]  # by "member/gender"
+    frames: dict[str, Array]  # by member, for those that score frames; never stored
+
+    @classmethod
+    def merge(cls, traces: Sequence["Trace"]) -> "Trace":
+        first, *others = traces
+        if not others:
+            return first
+        return cls(
+            sum(sorted(trace.seconds for trace in traces)),
+            {key: merge([trace.summaries[key] for trace in traces]) for key in first.summaries},
+            {key: np.concatenate([trace.frames[key] for trace in traces]) for key in first.frames},
+        )
+
+    @property
+    def gender(self) -> str:
+        evidence = self.summaries.get(_GENDER)
+        return "" if evidence is None else "f" if evidence[1] > 0 else "m"
+
+
+class Band(Part, frozen=True):
+    rate: int
+    members: dict[str, Member]
+    genders: GenderDetector | None
+
+    def trace(self, piece: Piece, seconds: float, role: Role, line: str = "") -> Trace | None:
+        """None if some member's own detector finds no speech."""
+        shared: dict[FrontEndSettings, Array] = {}  # within a band, equal settings are one part
+        detectors = [self.genders] if self.genders and role != "test" else []
+        for part in (*self.members.values(), *detectors):
+            if part.frontend.settings not in shared:
+                shared[part.frontend.settings] = part.frontend(piece, line)
+        if not all(map(len, shared.values())):
+            return None
+        summaries = {_GENDER: each.summarize(shared[each.frontend.settings]) for each in detectors}
+        kept = {}
+        for name, member in self.members.items():
+            frames = shared[member.frontend.settings]
+            if member.probes_frames and member.is_probed(role):
+                kept[name] = frames
+            if not member.probes_frames or member.is_enrolled(role):
+                for gender, scorer in member.scorers.items():
+                    summaries[f"{name}/{gender}"] = scorer.summarize(frames)
+        return Trace(seconds, summaries, kept)

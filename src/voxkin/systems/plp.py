@@ -1,0 +1,24 @@
+"""What the systems of the CMLLR-SVM paper (Ferràs et al., 2007) share."""
+
+from voxkin.frontend.cepstra import Spectrum
+from voxkin.frontend.frames import FrontEndSettings
+from voxkin.frontend.voicing import Detection
+from voxkin.material.sources import WIDEBAND
+
+# Every step of the paper's pipeline. Defaults leave out those that did not help on development data.
+PAPER = {"feature_mapping": True, "normalization": "warp", "by_gender": True, "direction": "both"}
+
+
+def front_end(rate: int) -> FrontEndSettings:
+    """15 Mel-PLP cepstra, with their deltas and double deltas and those of energy: 47 features."""
+    wide = rate == WIDEBAND
+    spectrum = Spectrum(
+        features="plp",
+        cepstra=15,
+        bands=32 if wide else 24,
+        high_hz=7600 if wide else 3800,
+        window_ms=30,
+        lpc_order=20,
+    )
+    detection = Detection(hangover=4) if wide else Detection(periodicity=0.5)
+    return FrontEndSettings(spectrum, detection, energy="deltas")

@@ -1,0 +1,28 @@
+"""The difference of MAP supervectors that closes the CMLLR-SVM paper's section 2."""
+
+from voxkin.embedders.supervector import Supervector
+from voxkin.material.material import Material
+from voxkin.material.segments import Segmentation
+from voxkin.mixtures.adaptation import Adaptation
+from voxkin.mixtures.training import MixtureSettings
+from voxkin.scorers.vectors import BackEnd
+from voxkin.systems import plp
+from voxkin.systems.recipe import Recipe, VectorRecipe, background_gmm
+
+
+class Supervectors(VectorRecipe, frozen=True):
+    mixture: MixtureSettings = MixtureSettings(components=128)
+    adaptation: Adaptation = Adaptation(relevance=6)
+
+    def fit_embedder(self, material: Material) -> Supervector:
+        return Supervector(background_gmm(material, self.mixture), self.adaptation)
+
+
+def recipe(rate: int) -> Recipe:
+    member = Supervectors(
+        frontend=plp.front_end(rate),
+        by_gender=True,
+        segmentation=Segmentation(max_segments=3198),
+        backend=BackEnd(scoring="svm"),
+    )
+    return Recipe({"supervector": member}, paper={**plp.PAPER, "min_max": True})

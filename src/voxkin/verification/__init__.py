@@ -1,0 +1,1 @@
+"""From audio to voiceprints, from voiceprints to scores, and from scores to decisions."""

@@ -1,0 +1,138 @@
+"""Enrolled voiceprints, prepared once so that any number of tests can be scored against them."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from voxkin.arrays import Array
+from voxkin.scorers.normalization import Scorer
+from voxkin.scorers.pairs import Pairs, groups
+from voxkin.scores.calibration import Calibration
+from voxkin.systems.member import POOLED, Band, Member, Trace
+from voxkin.verification.voiceprint import Voiceprint
+
+_PREPARING = threading.Lock()
+
+
+class MemberScores(NamedTuple):
+    """A row for each trial. Pairs are [enrolment, test]."""
+
+    scores: Array  # (trials, members)
+    seconds: Array  # (trials, 2) of speech
+    bands: Array  # (trials, 2)
+    usable: Array  # whether both sides had enough speech
+
+    def fused(self, calibrations: Mapping[str, Calibration]) -> Array:
+        """Log-likelihood ratios if calibrated, else the members' mean. 0 where nothing is known."""
+        if not calibrations:
+            mean: Array = self.scores.mean(axis=1)
+            return mean
+        ratios = np.zeros(len(self.scores))
+        for name, trials in self.by_bands().items():
+            if name in calibrations:
+                ratios[trials] = calibrations[name](self.scores[trials], self.seconds[trials])
+        return ratios
+
+    def by_bands(self) -> dict[str, Array]:
+        """The usable trials of each pair of bands."""
+        usable = np.flatnonzero(self.usable)
+        found = (usable[at] for _, at in groups(self.bands[usable] @ [2, 1]))
+        return {band_pair(*self.bands[trials[0]]): trials for trials in found}
+
+
+def band_pair(enrollment: int, test: int) -> str:
+    return f"{enrollment}/{test}"
+
+
+class Gallery:
+    def __init__(
+        self, bands: Sequence[Band], voiceprints: Sequence[Voiceprint], genders: Sequence[str] = ()
+    ) -> None:
+        """`genders` may be known for some enrolments; the others' are inferred."""
+        self._bands = {band.rate: band for band in bands}
+        self._voiceprints, self._genders = voiceprints, genders or [""] * len(voiceprints)
+        self._facts = _facts(voiceprints)
+        self._enrolled: dict[int, list[tuple[int, _Enrolled]]] = {}
+        self.bands = {each.band for each in voiceprints if not each.reason}
+
+    def score(self, tests: Sequence[Voiceprint], pairs: Pairs) -> MemberScores:
+        sides = np.stack([self._facts[pairs.enroll], _facts(tests)[pairs.test]], axis=2)
+        seconds, bands, usable = sides[:, 0], sides[:, 1].astype(int), sides[:, 2].all(axis=1)
+        members = len(next(iter(self._bands.values())).members)
+        scores = np.zeros((len(usable), members))
+        rates = np.minimum(*bands.T)  # a trial is scored in the narrower of its two bands
+        for rate in self._bands:
+            if (trials := np.flatnonzero(usable & (rates == rate))).size:
+                traces = [test.traces.get(rate) for test in tests]
+                for column, enrolled in self._prepared(rate):
+                    enrolled.add_scores(traces, pairs, trials, scores[:, column])
+        return MemberScores(scores, seconds, bands, usable)
+
+    def _prepared(self, rate: int) -> list[tuple[int, "_Enrolled"]]:
+        with _PREPARING:
+            if rate not in self._enrolled:
+                traces = [each.traces.get(rate) for each in self._voiceprints]
+                genders = [
+                    (given or trace.gender) if trace else None
+                    for given, trace in zip(self._genders, traces, strict=True)
+                ]
+                self._enrolled[rate] = [
+                    (column, _Enrolled(name, member, gender, traces, genders))
+                    for column, (name, member) in enumerate(self._bands[rate].members.items())
+                    for gender in member.scorers
+                ]
+            return self._enrolled[rate]
+
+
+class _Enrolled:
+    """One member's view of the enrolments of one gender, which picks the scorer for both sides."""
+
+    def __init__(
+        self,
+        name: str,
+        member: Member,
+        gender: str,
+        traces: Sequence[Trace | None],
+        genders: Sequence[str | None],
+    ) -> None:
+        self._name, self._key = name, f"{name}/{gender}"
+        self._scorer: Scorer = member.scorers[gender]
+        mine = np.array([own is not None and gender in (own, POOLED) for own in genders])
+        self._places = np.where(mine, np.cumsum(mine) - 1, -1)
+        chosen = [traces[index] for index in np.flatnonzero(mine)]
+        self._models = self._enroll(chosen) if chosen and member.direction != "backward" else None
+        self._probes = self._probe(chosen) if chosen and member.direction != "forward" else None
+
+    def add_scores(
+        self, tests: Sequence[Trace | None], pairs: Pairs, trials: Array, scores: Array
+    ) -> None:
+        trials = trials[self._places[pairs.enroll[trials]] >= 0]
+        if not len(trials):
+            return
+        needed, places = np.unique(pairs.test[trials], return_inverse=True)
+        chosen, local = (
+            [tests[i] for i in needed],
+            Pairs(self._places[pairs.enroll[trials]], places),
+        )
+        directions = []
+        if self._models is not None:
+            directions.append(self._scorer.score(self._models, self._probe(chosen), local))
+        if self._probes is not None:
+            directions.append(
+                self._scorer.score(self._enroll(chosen), self._probes, local.swapped())
+            )
+        scores[trials] = sum(directions) / len(directions)
+
+    def _enroll(self, traces: Sequence[Any]) -> Any:
+        return self._scorer.enroll([trace.summaries[self._key] for trace in traces])
+
+    def _probe(self, traces: Sequence[Any]) -> Any:
+        if self._scorer.probes_frames:
+            return self._scorer.probe([trace.frames[self._name] for trace in traces])
+        return self._scorer.probe([trace.summaries[self._key] for trace in traces])
+
+
+def _facts(voiceprints: Sequence[Voiceprint]) -> Array:
+    return np.array([(each.seconds, each.band, not each.reason) for each in voiceprints], float)
