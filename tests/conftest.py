@@ -2,7 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
+import soundfile
 from hypothesis import settings
+
+import voxkin
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -16,3 +19,33 @@ def shared():
     if not SHARED.is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {SHARED}")
     return SHARED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _scratch_home(tmp_path_factory):
+    """Tests never touch the user's own cache or store."""
+    home = tmp_path_factory.mktemp("home")
+    os.environ.update(VOXKIN_CACHE=str(home / "cache"), VOXKIN_STORE=str(home / "speakers.db"))
+
+
+@pytest.fixture(scope="session")
+def clips():
+    """The synthetic examples, as "john-1" and so on."""
+    folder = Path(voxkin.__file__).with_name("examples")
+    return {path.stem.removeprefix("synthetic-"): str(path) for path in folder.glob("*.ogg")}
+
+
+@pytest.fixture(scope="session")
+def corpus(shared, tmp_path_factory):
+    """A manifest of real speech: 40 speakers' first 15 s in each of two sessions at most."""
+    folder = tmp_path_factory.mktemp("corpus")
+    genders = dict(map(str.split, (shared / "speech/dev/spk2gender").read_text().splitlines()))
+    rows = ["path,speaker,session,gender,channel"]
+    for speaker, gender in genders.items():
+        (folder / speaker).mkdir()
+        for number, source in enumerate(sorted((shared / "speech/dev" / speaker).iterdir())[:2]):
+            samples, rate = soundfile.read(source, 15 * 16000)
+            soundfile.write(folder / speaker / f"{source.stem}.wav", samples, rate)
+            rows.append(f"{speaker}/{source.stem}.wav,{speaker},{source.stem},{gender},line{number}")
+    (folder / "train.csv").write_text("\n".join(rows))
+    return folder / "train.csv"

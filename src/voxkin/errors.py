@@ -12,6 +12,10 @@ class AudioError(VoxkinError):
     """A recording is missing, corrupt, past a limit, or needs a channel to be chosen."""
 
 
+class TooLongError(AudioError):
+    """A recording is longer than is allowed."""
+
+
 class DataError(VoxkinError):
     """A list, table or corpus cannot be used as it is."""
 

@@ -13,7 +13,7 @@ from voxkin.verification.voiceprint import Voiceprint
 LOOKS = (3, 6, 12, 24)  # seconds of audio
 MAX_SECONDS = 60
 # Thresholds spend half of the false-accept rate on the final decision. The looks share the rest.
-_SHARE_OF_A_LOOK = 1 / len(LOOKS)
+SHARE_OF_A_LOOK = 1 / len(LOOKS)
 
 
 class Stream:
@@ -40,7 +40,7 @@ class Stream:
         return self._filled / self._rate
 
     def feed(self, chunk: Array) -> Decision:
-        """Add floats or integers. After `MAX_SECONDS` the decision is final, and more is ignored."""
+        """Add floats or integers. After `MAX_SECONDS` the decision is final and stays so."""
         if np.ndim(chunk) != 1:
             raise AudioError("a stream takes one channel, as a one-dimensional array")
         if self.finished:
@@ -65,7 +65,7 @@ class Stream:
     def _look(self, seconds: int) -> Decision:
         """An early accept needs more evidence, and nobody is rejected before they have finished."""
         decision = self._compare(
-            seconds * int(self._rate), self._false_accept_rate * _SHARE_OF_A_LOOK
+            seconds * int(self._rate), self._false_accept_rate * SHARE_OF_A_LOOK
         )
         if decision.decision == "reject":
             return replace(decision, decision="inconclusive", reason="no match so far")

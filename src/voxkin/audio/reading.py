@@ -16,7 +16,7 @@ from voxkin.audio.channels import choose_channel
 from voxkin.audio.decoders import Stream, open_array, open_file
 from voxkin.audio.signal import Audio, Source
 from voxkin.data.recording import Recording
-from voxkin.errors import AudioError, DataError
+from voxkin.errors import AudioError, DataError, TooLongError
 
 __all__ = ["Source", "describe", "read_audio", "read_pieces", "sample_rate"]
 
@@ -92,7 +92,8 @@ def _opened(source: Source) -> Iterator[tuple[Stream, Recording]]:
             IsADirectoryError: "is a folder, not a recording",
             soundfile.LibsndfileError: f"is corrupt: {error}",
         }.get(type(error), getattr(error, "strerror", None) or error)
-        raise AudioError(f"{describe(source)}: {cause}") from error
+        kind = type(error) if isinstance(error, AudioError) else AudioError
+        raise kind(f"{describe(source)}: {cause}") from error
 
 
 def _open(source: Recording | BinaryIO | tuple[Array, int] | Audio, stack: ExitStack) -> Stream:
@@ -127,7 +128,7 @@ def _blocks(stream: Stream, part: Recording, max_seconds: float) -> Iterator[Arr
     """The blocks of a time range. The limit holds for what is claimed and for what is found."""
     start = round(min(part.start, 1e9) * stream.rate)
     wanted = 2**62 if part.end is None else round(min(part.end, 1e9) * stream.rate) - start
-    too_long = AudioError(f"is longer than the limit of {max_seconds:g} s")
+    too_long = TooLongError(f"is longer than the limit of {max_seconds:g} s")
     if min(wanted, stream.frames - start) > max_seconds * stream.rate:
         raise too_long
     count = 0

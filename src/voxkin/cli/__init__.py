@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from voxkin.cli import building, deciding, scoring
+from voxkin.cli import building, deciding, scoring, serving
 from voxkin.cli.output import show_log
 from voxkin.errors import VoxkinError
 
@@ -18,7 +18,7 @@ def voxkin() -> None:
     """Is this the same speaker?"""
 
 
-for _module in building, scoring, deciding:
+for _module in building, scoring, deciding, serving:
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             voxkin.add_command(_command)

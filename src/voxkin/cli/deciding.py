@@ -43,7 +43,7 @@ def compare(a: str, b: str, as_json: bool, **others: Any) -> int:
 @click.argument("name")
 @click.argument("audio", nargs=-1, required=True)
 @options.store
-@click.option("--model", metavar="FILE", help="For a new store; by default the built-in one.")
+@options.first_model
 @options.channel
 @click.option("--force", is_flag=True, help="Even if it sounds like another or a second voice.")
 @options.as_json

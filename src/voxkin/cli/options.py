@@ -38,6 +38,7 @@ def refuse_overwrite(output: str, *inputs: str | None) -> None:
 
 
 model = click.option("--model", metavar="FILE", help="The model; by default the built-in one.")
+first_model = click.option("--model", metavar="FILE", help="For a new store, not the built-in one.")
 store = click.option(
     "--store", metavar="FILE", help="The store; by default $VOXKIN_STORE, or your own."
 )

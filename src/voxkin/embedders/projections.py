@@ -44,9 +44,16 @@ class Nap(Part, frozen=True, tag="nap"):
     removed: Array  # (rank,): the share of each that goes
 
     @classmethod
-    def fit(cls, data: Labelled, rank: int, softness: float) -> "Nap":
-        """Softness 0 removes them outright; 1 whitens them down to the last one's variance."""
-        values, directions = leading_directions(data.nuisance(), rank)
+    def fit(cls, data: Labelled, rank: int, softness: float, total: float) -> "Nap":
+        """Softness 0 removes them outright; 1 whitens them down to the last one's variance.
+
+        `total` counts that share of the scatter between all sessions as nuisance too. Most of it
+        is microphone and accent, and speakers with one session can show it in no other way.
+        """
+        sessions = data.session_means()[0]
+        spread = (sessions - sessions.mean(axis=0)) * (total / len(sessions)) ** 0.5
+        rows = np.concatenate([data.nuisance(), spread]) if total else data.nuisance()
+        values, directions = leading_directions(rows, rank)
         kept = (values[-1] / values) ** (0.5 / softness) if softness else np.zeros_like(values)
         return cls(directions.astype(np.float16), 1 - kept)
 
@@ -115,4 +122,5 @@ def discriminant_axes(data: Labelled, shrinkage: float) -> tuple[Array, Array]:
 
 def _kernel(vectors: Array, support: Array) -> Array:
     u: Array = vectors @ support.T
-    return u + u * u
+    u += u * u
+    return u

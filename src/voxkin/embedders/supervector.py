@@ -19,7 +19,8 @@ class Supervector(Part, frozen=True, tag="supervector"):
         statistics = map_statistics(self.gmm, frames, self.adaptation)
         adapted = map_update(self.gmm, statistics, self.adaptation.relevance)
         vector: Array = ((adapted.means - self.gmm.means) * self._scales).ravel()
-        return vector / np.sqrt(vector @ vector + 1e-30)
+        vector /= np.sqrt(vector @ vector + 1e-30)
+        return vector
 
     @cached_property
     def _scales(self) -> Array:

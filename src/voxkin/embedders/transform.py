@@ -16,7 +16,7 @@ from voxkin.settings import Settings
 
 class Stacking(Settings, frozen=True):
     # CMLLR's feature transform (5) or model transform (3), or MLLR's mean transform (1)
-    stacked: Literal["features", "model", "mllr"] = "features"
+    stacked: Literal["features", "model", "mllr"] = "model"
     offset: bool = True
 
 

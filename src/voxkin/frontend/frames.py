@@ -51,11 +51,7 @@ class FrontEnd(Part, frozen=True):
             return self._standardize_given(piece)
         settings = self.settings
         stack = self._stack(piece)
-        count = stack.shape[1]
-        if settings.detection.detector == "none":
-            kept = np.arange(count)
-        else:
-            kept = np.flatnonzero(piece.voicing.speech(settings.detection)[:count])
+        kept = np.flatnonzero(piece.detected(settings.detection)[: stack.shape[1]])
         if not len(kept):
             return np.empty((0, sum(settings.blocks)), np.float32)
         frames = stack.take(kept, axis=1).T

@@ -4,25 +4,32 @@ import numpy as np
 
 from voxkin.arrays import Array
 from voxkin.audio.signal import Audio
-from voxkin.frontend.voicing import Voicing
+from voxkin.frontend.cepstra import FRAME_RATE
+from voxkin.frontend.screening import screen
+from voxkin.frontend.voicing import Detection, Voicing
 
 
 class Speech:
     def __init__(self, audio: Audio, rate: int) -> None:
         self.audio = Audio(_trimmed(audio.samples), audio.rate).at(rate)
-        self._voicing: Voicing | None = None
+        self.voicing = Voicing.of(self.audio)
+        self._screened = screen(self.audio, self.voicing)
+        self.seconds = np.count_nonzero(self.detected(Detection())) / FRAME_RATE  # of speech
 
-    @property
-    def voicing(self) -> Voicing:
-        if self._voicing is None:  # `cached_property` would hold one lock for all threads
-            self._voicing = Voicing.of(self.audio)
-        return self._voicing
+    def detected(self, settings: Detection) -> Array:
+        """For each frame, whether it is speech."""
+        if settings.detector == "none":
+            return np.ones(len(self._screened), bool)
+        detected: Array = self.voicing.speech(settings) & self._screened
+        return detected
 
 
 def _trimmed(samples: Array) -> Array:
     """Without digital silence at the ends, so that padding does not shift the frames."""
-    first = _constant_run(samples)
-    return samples[first : len(samples) - _constant_run(samples[first:][::-1])]
+    for _ in range(2):  # padding, then the recording's own silence, which may have an offset
+        samples = samples[_constant_run(samples) :]
+        samples = samples[: len(samples) - _constant_run(samples[::-1])]
+    return samples
 
 
 def _constant_run(samples: Array) -> int:

@@ -20,7 +20,7 @@ _SHORTEST_RUN = 3  # frames; noise looks periodic now and then, but not for long
 
 class Detection(Settings, frozen=True):
     detector: Literal["periodicity", "none"] = "periodicity"
-    periodicity: Fraction = 0.65  # the least correlation of a voiced frame
+    periodicity: Fraction = 0.55  # the least correlation of a voiced frame
     range_db: Amount = 35.0  # how far under the loud voiced frames a voiced frame may be
     hangover: Rounds = 8  # frames kept on each side of voicing, for the consonants
 
@@ -50,8 +50,6 @@ class Voicing:
         return voiced
 
     def speech(self, settings: Detection) -> Array:
-        if settings.detector == "none":
-            return np.ones(len(self.level), bool)
         return _nearby(self.voiced(settings), settings.hangover) > 0
 
 

@@ -51,7 +51,7 @@ def embed(
         scorer = scorer.scorer if isinstance(scorer, Normalized) else scorer
         if not isinstance(scorer, VectorScorer):
             raise ModelError(
-                f"{model.system} has no one space of embeddings: it scores frames or splits by gender"
+                f"{model.system} has no embedding: it scores frames, or splits by gender"
             )
         scorers[f"{name}/{POOLED}"] = scorer
     voiceprint = model.voiceprint(source, "test", against=[band.rate])

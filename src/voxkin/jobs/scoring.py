@@ -115,7 +115,8 @@ def _score_tests(
         (tests[batch], Pairs(trials.enroll[at], trials.test[at] % _TESTS_AT_ONCE))
         for batch, at in places.items()
     ]
-    scores, faults = np.empty(len(trials)), {}
+    scores = np.empty(len(trials))
+    faults: dict[Recording, tuple[str, str]] = {}
     done = parallel.each(partial(_score_batch, reader, gallery), jobs, "Scoring")
     for (batch, at), (batch_scores, batch_faults) in zip(places.items(), done, strict=True):
         scores[at] = batch_scores

@@ -89,7 +89,7 @@ def _fit(
 
 
 def _held_out(entries: Sequence[Entry]) -> set[str]:
-    """Half of the speakers who have several sessions. The rest teach the twin how sessions differ."""
+    """Half of the speakers with several sessions. The rest show the twin how sessions differ."""
     candidates = with_sessions(entries)
     if len(candidates) < 2 * _HELD_OUT.start:
         _log.warning(

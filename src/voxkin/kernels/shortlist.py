@@ -38,11 +38,13 @@ def shortlist(frames: Array, weights: Array, size: int) -> Shortlist:
     return best
 
 
-def mean_scores(frames: Array, best: Shortlist, changes: Array, models: Array, soft: bool) -> Array:
+def mean_scores(
+    frames: Array, best: Shortlist, changes: Array, models: Array, soft: bool, squares: bool
+) -> Array:
     """The mean over frames of the log-sum (if `soft`) or the maximum of the shortlisted scores.
 
     `changes` is (all models, components, padded terms): each model's weights less the
-    background's. Only those that `models` indexes are scored.
+    background's, with those of x² if `squares`. Only those that `models` indexes are scored.
     """
     dims, terms = frames.shape[1], changes.shape[2]
     totals, models = np.zeros((len(models), LANES)), models.astype(np.intp)
@@ -52,7 +54,7 @@ def mean_scores(frames: Array, best: Shortlist, changes: Array, models: Array, s
         rows = aligned(round_up(len(run)), terms)
         rows[: len(run), 0] = 1
         rows[: len(run), 1 : 1 + dims] = run
-        if terms > 2 * dims:
+        if squares:
             rows[: len(run), 1 + dims : 1 + 2 * dims] = np.square(run)
         _mean_scores(rows, start, best, changes, models, soft, scratch, totals)
     means: Array = totals.sum(axis=1) / len(frames)

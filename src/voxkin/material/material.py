@@ -85,8 +85,8 @@ class Material:
         speakers = [(owner.speaker, voice) for owner, voice in zip(owners, voices, strict=True)]
         sessions = [(who, session_of(owner)) for who, owner in zip(speakers, owners, strict=True)]
         segments = list(zip(sessions, map(id, owners), numbers, strict=True))
-        labels = map(_numbered, (speakers, sessions, segments))
-        return Labelled(rows[:, LABEL_COLUMNS:], *labels, altered=np.array(copies) > 0)
+        labels = _numbered(speakers), _numbered(sessions), _numbered(segments)
+        return Labelled(rows[:, LABEL_COLUMNS:], *labels, np.array(copies) > 0)
 
     def _within(self, budget: float, cap: float, typical: float) -> Sequence[Entry]:
         """Past the budget even so, whole speakers go, those with the fewest sessions first."""

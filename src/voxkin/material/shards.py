@@ -1,4 +1,4 @@
-"""Frames for training, in fixed shards. A shard is a light description that loads from the cache."""
+"""Frames for training, in fixed shards. Each is a light description that loads from the cache."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

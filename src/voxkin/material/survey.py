@@ -16,7 +16,6 @@ from voxkin.cache import Cache, file_version
 from voxkin.data.corpus import Utterance
 from voxkin.errors import AudioError, DataError
 from voxkin.frontend.cepstra import FRAME_RATE
-from voxkin.frontend.screening import speech_seconds
 from voxkin.frontend.speech import Speech
 from voxkin.material.problems import Problems
 from voxkin.material.sources import GIVEN, TELEPHONE, WIDEBAND, pieces
@@ -80,5 +79,5 @@ def _measure(utterance: Utterance) -> Array:
             return np.array([GIVEN, len(piece) / FRAME_RATE, len(piece) / FRAME_RATE])
         band = WIDEBAND if is_wideband(piece) else TELEPHONE
         seconds += piece.seconds
-        speech[band] += speech_seconds(Speech(piece, band))
+        speech[band] += Speech(piece, band).seconds
     return np.array([max(speech, key=speech.__getitem__), seconds, sum(speech.values())])

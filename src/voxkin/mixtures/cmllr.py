@@ -19,7 +19,7 @@ class TransformSettings(Settings, frozen=True):
     blocks: tuple[Size, ...] = ()  # the sizes for "block"; systems take them from the front end
     prior_frames: Amount = 500.0  # of background statistics, which pull towards the identity
     passes: Annotated[int, msgspec.Meta(ge=1, le=100)] = 1  # posteriors are renewed between them
-    sweeps: Size = 20  # over the rows, in each pass
+    sweeps: Size = 40  # over the rows, in each pass
 
     def mask(self, dims: int) -> Array:
         """(dims, dims + 1): which coefficients of [A, b] are free."""

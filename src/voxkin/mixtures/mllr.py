@@ -17,7 +17,7 @@ def estimate_mllr(
     dims, prior = frames.shape[1], settings.prior_frames * gmm.weights[:, None]
     transform = Transform.identity(dims)
     for _ in range(settings.passes):
-        seen = _with_means(gmm, transform).statistics(frames)
+        seen = DiagonalGmm(gmm.weights, transform(gmm.means), gmm.variances).statistics(frames)
         targets = (seen.first + prior * gmm.means) / gmm.variances
         rows = RowStatistics.of(gmm.means, targets, (seen.counts + prior) / gmm.variances, 0)
         transform = Transform(
@@ -36,22 +36,20 @@ def estimate_mllr_covariance(
 
     H⁻¹ is the CMLLR matrix that takes the residuals x − µ̂ₖ to Gaussians with zero means.
     """
-    adapted, dims = _with_means(gmm, means), frames.shape[1]
-    components, scores = (
-        part[:, : len(frames)] for part in shortlist(frames, adapted.table, _SHORTLIST)
-    )
-    posteriors = np.exp(scores - scores[0])
-    posteriors /= posteriors.sum(axis=0)
-    residuals = (frames - adapted.means[components]).reshape(-1, dims)
-    precisions = (posteriors[:, :, None] / gmm.variances[components]).reshape(-1, dims)
-    count = len(frames) + settings.prior_frames
-    rows = RowStatistics.of(residuals, np.zeros_like(residuals), precisions, count)
-    expected = (gmm.weights[:, None] / gmm.variances).T @ gmm.variances
-    rows.quadratic[:, range(dims), range(dims)] += settings.prior_frames * expected
-    mask = settings.mask(dims)
+    centres, dims = means(gmm.means), frames.shape[1]
+    inverse, mask = Transform.identity(dims), settings.mask(dims)
     mask[:, -1] = False
-    return rows.maximize(Transform.identity(dims), mask, settings.sweeps).inverse().matrix[:, :-1]
-
-
-def _with_means(gmm: DiagonalGmm, transform: Transform) -> DiagonalGmm:
-    return DiagonalGmm(gmm.weights, transform(gmm.means), gmm.variances)
+    expected = (gmm.weights[:, None] / gmm.variances).T @ gmm.variances  # of the prior's frames
+    for _ in range(settings.passes):
+        table = DiagonalGmm(gmm.weights, inverse(centres), gmm.variances).table
+        best = shortlist(inverse(frames), table, _SHORTLIST)
+        components, scores = best.components[:, : len(frames)], best.scores[:, : len(frames)]
+        posteriors = np.exp(scores - scores[0])
+        posteriors /= posteriors.sum(axis=0)
+        residuals = (frames - centres[components]).reshape(-1, dims)
+        precisions = (posteriors[:, :, None] / gmm.variances[components]).reshape(-1, dims)
+        count = len(frames) + settings.prior_frames
+        rows = RowStatistics.of(residuals, np.zeros_like(residuals), precisions, count)
+        rows.quadratic[:, range(dims), range(dims)] += settings.prior_frames * expected
+        inverse = rows.maximize(inverse, mask, settings.sweeps)
+    return inverse.inverse().matrix[:, :-1]

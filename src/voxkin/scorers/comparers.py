@@ -1,4 +1,4 @@
-"""Ways to compare two vectors. Each turns either side into a row, and the score is their product."""
+"""Ways to compare two vectors. Each side becomes a row, and the score is their product."""
 
 from functools import cached_property
 from typing import TypeAlias

@@ -39,7 +39,7 @@ class FrameScorer(Part, frozen=True, tag="frames"):
     def enroll(self, summaries: Sequence[Array]) -> Array:
         """(speakers, components, terms): each adapted table less the background's."""
         (size, dims), table = self.background.means.shape, self.background.table
-        terms = table.shape[1] if self.adaptation.variances else 1 + dims
+        terms = self._terms
         changes = aligned(len(summaries), size, round_up(terms))
         for change, each in zip(changes, summaries, strict=True):
             sums = each[1:].reshape(size, -1) * (np.float64(each[0]) * FRAME_RATE)
@@ -62,10 +62,16 @@ class FrameScorer(Part, frozen=True, tag="frames"):
         pairs = Pairs.all(len(models), len(probes))
         return self.score(models, probes, pairs).reshape(len(models), len(probes))
 
+    @property
+    def _terms(self) -> int:
+        """The columns of the table that adaptation changes."""
+        dims: int = self.background.means.shape[1]
+        return 1 + dims * (1 + self.adaptation.variances)
+
     def _probe(self, frames: Array) -> Probe:
         table = self.background.table
         best = shortlist(frames, table, self.shortlist) if self.shortlist else None
-        unchanged = aligned(1, len(table), round_up(1 + frames.shape[1]))
+        unchanged = aligned(1, len(table), round_up(self._terms))
         return Probe(frames, best, self._mean_scores(frames, best, unchanged, np.zeros(1, int))[0])
 
     def _mean_scores(
@@ -73,8 +79,8 @@ class FrameScorer(Part, frozen=True, tag="frames"):
     ) -> Array:
         is_soft, background = isinstance(self.background, DiagonalGmm), self.background.table
         if best is not None:
-            return mean_scores(frames, best, changes, chosen, is_soft)
-        terms, means = min(background.shape[1], changes.shape[2]), np.empty(len(chosen))
+            return mean_scores(frames, best, changes, chosen, is_soft, self.adaptation.variances)
+        terms, means = self._terms, np.empty(len(chosen))
         for n, model in enumerate(chosen):
             table = background.copy()
             table[:, :terms] += changes[model, :, :terms]

@@ -35,6 +35,7 @@ class BackEnd(Settings, frozen=True):
     length_norm: bool = False
     nap_rank: Count = 0
     nap_softness: Fraction = 0.0
+    nap_total: Fraction = 0.0
     whitening: bool = False  # within-class
     lda: Count = 0  # dimensions to keep; it whitens too
     shrinkage: Fraction = 0.1  # of the within-class covariance, towards a sphere
@@ -67,7 +68,7 @@ class VectorScorer(Part, frozen=True, tag="vectors"):
             add(UnitLength())
         if settings.nap_rank:
             rank = min(settings.nap_rank, data.vectors.shape[1] // 2)
-            add(Nap.fit(data, rank, settings.nap_softness))
+            add(Nap.fit(data, rank, settings.nap_softness, settings.nap_total))
         if whitens:
             add(Linear.whitening(data, settings.shrinkage, settings.lda))
         if settings.length_norm and len(projections) > 2:

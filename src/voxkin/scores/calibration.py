@@ -11,6 +11,7 @@ from voxkin.artifact import Part
 _PRIOR = 0.2  # of a target, in the loss: decisions are taken on the cautious side
 _RIDGE = 2e-4  # pulls towards equal weights, and towards no effect of duration
 _FOLDS = 5
+_SPENT = 0.5  # of a false-accept rate; the rest is for unlike conditions and a stream's looks
 _ERRORS_NEEDED = 30  # Doddington's rule: fewer leave a rate uncertain by over 30%
 _TRIALS_PER_PAIR = 1000  # of speakers; more say nothing new about how alike voices can be
 
@@ -39,14 +40,14 @@ class Calibration(Part, frozen=True):
     weights: Array  # of `_terms`
     bounds: Array  # the lowest and the highest log ratio that the data can support
     rates: Array  # false-accept rates, rising from the lowest that the data can support
-    thresholds: Array  # the log ratio that gave each rate
+    thresholds: Array  # the log ratio that keeps within each
 
     def __call__(self, scores: Array, seconds: Array) -> Array:
         """Natural-log likelihood ratios."""
         return _bounded(self._terms(scores, seconds) @ self.weights, self.bounds)
 
     def threshold(self, false_accept_rate: float) -> float | None:
-        """None if the rate is lower than was measured."""
+        """None if the rate is lower than can be vouched for."""
         if false_accept_rate < self.rates[0]:
             return None
         return float(np.interp(np.log(false_accept_rate), np.log(self.rates), self.thresholds))
@@ -77,8 +78,9 @@ def fit_calibration(evidence: Evidence) -> tuple[Calibration, Array]:
         held_out[folds[:, 0] == fold] = fitted(tested.scores, tested.seconds)
     impostors = held_out[~labels]
     telling = min(len(impostors), _TRIALS_PER_PAIR * _distinct(evidence.speakers[~labels]))
-    rates = np.geomspace(min(_ERRORS_NEEDED / telling, 0.5), 1, 60)
-    return replace(whole, rates=rates, thresholds=np.quantile(impostors, 1 - rates)), held_out
+    spent = np.geomspace(min(_ERRORS_NEEDED / telling, 0.4), 0.5, 60)
+    thresholds = np.quantile(impostors, 1 - spent)
+    return replace(whole, rates=spent / _SPENT, thresholds=thresholds), held_out
 
 
 def _regress(evidence: Evidence, like: Calibration | None = None) -> Calibration:

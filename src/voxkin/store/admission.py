@@ -30,8 +30,9 @@ def admitted(
     parts = []
     for piece in pieces(source, channel=channel, max_seconds=max_seconds):
         parts.append(analyze(piece, model.bands, "enrollment"))
-        checked = isinstance(piece, Audio) and not force
-        if checked and unity(piece, model.bands, model.calibrations) < TWO_VOICES:
+        if force or not isinstance(piece, Audio):
+            continue
+        if unity(piece, model.bands, model.calibrations) < TWO_VOICES:
             raise EnrollmentError(
                 f"{describe(source)}: seems to hold two voices, so nothing was enrolled. "
                 "Name one speaker's part, as in call.wav@10-25, or force it"

@@ -26,7 +26,7 @@ class CmllrSvm(VectorRecipe, frozen=True):
     segmentation: Segmentation = Segmentation(max_segments=3198)
     backend: BackEnd = BackEnd(min_max=True, scoring="svm")
     mixture: MixtureSettings = MixtureSettings(components=128)
-    transform: TransformSettings = TransformSettings()
+    transform: TransformSettings = TransformSettings(sweeps=5)  # more mostly add rotation noise
     stacking: Stacking = Stacking()
     adaptive_rounds: Rounds = 1  # the paper's "2 it."
     adaptive_unit: Literal["speaker", "recording"] = "speaker"

@@ -1,39 +1,45 @@
 """The default system: supervectors of unlike front ends, with NAP, cosine and adaptive S-norm."""
 
-from msgspec.structs import replace
-
 from voxkin.frontend.cepstra import Spectrum
 from voxkin.frontend.frames import FrontEndSettings
 from voxkin.frontend.voicing import Detection
 from voxkin.material.segments import Segmentation
 from voxkin.material.sources import WIDEBAND
+from voxkin.mixtures.training import MixtureSettings
 from voxkin.scorers.normalization import Normalization
 from voxkin.scorers.vectors import BackEnd
 from voxkin.systems.recipe import Finishing, Recipe
 from voxkin.systems.supervector_svm import Supervectors
 
+# Short windows and few bands blur the harmonics, which follow intonation more than the speaker.
+_WIDEBAND = {
+    "plp": Spectrum("plp", 20, 32, low_hz=20, high_hz=7600, window_ms=20, lpc_order=18),
+    "linear": Spectrum("mfcc", 24, 32, "linear", low_hz=20, high_hz=7600, window_ms=20),
+}
+_TELEPHONE = {
+    "mfcc": Spectrum("mfcc", 18, 24, low_hz=60, high_hz=3800),
+    "plp": Spectrum("plp", 16, 24, low_hz=100, high_hz=3800, window_ms=20, lpc_order=14),
+    "linear": Spectrum("mfcc", 18, 24, "linear", low_hz=100, high_hz=3800),
+}
 
-def front_end(rate: int, *, deltas: int = 1, **spectrum: object) -> FrontEndSettings:
-    wide = rate == WIDEBAND
-    usual = (
-        Spectrum(cepstra=24, bands=40, low_hz=20, high_hz=7600)
-        if wide
-        else Spectrum(cepstra=20, bands=24, low_hz=100, high_hz=3800)
-    )
-    return FrontEndSettings(replace(usual, **spectrum), Detection(periodicity=0.55), deltas, "all")
+
+def front_ends(rate: int) -> dict[str, FrontEndSettings]:
+    spectra = _WIDEBAND if rate == WIDEBAND else _TELEPHONE
+    return {
+        name: FrontEndSettings(spectrum, Detection(), deltas=1, energy="all")
+        for name, spectrum in spectra.items()
+    }
 
 
 def recipe(rate: int) -> Recipe:
     members = {
         name: Supervectors(
-            frontend=front_end(rate, **spectrum),
-            cohort=Normalization(norm="s", top=100, cohort_size=400),
-            segmentation=Segmentation(5, 10, copies=1),
-            backend=BackEnd(nap_rank=80, nap_softness=0.67),
+            frontend=frontend,
+            cohort=Normalization(norm="s", top=200, cohort_size=400),
+            segmentation=Segmentation(5, 10, copies=2),
+            backend=BackEnd(nap_rank=100, nap_softness=0.67, nap_total=0.4),
+            mixture=MixtureSettings(components=128, max_frames=300_000),
         )
-        for name, spectrum in {
-            "plp": {"features": "plp", "lpc_order": 20},
-            "linear": {"scale": "linear"},
-        }.items()
+        for name, frontend in front_ends(rate).items()
     }
     return Recipe(members, Finishing(calibrate=True, telephone_band=True))

@@ -21,4 +21,4 @@ class GldsSvm(VectorRecipe, frozen=True):
 
 
 def recipe(rate: int) -> Recipe:
-    return Recipe({"glds": GldsSvm(plp.front_end(rate), by_gender=True)}, paper=plp.PAPER)
+    return Recipe({"glds": GldsSvm(plp.front_end(rate))}, paper=plp.PAPER)

@@ -9,12 +9,14 @@ from voxkin.embedders.ivector import (
     centered_statistics,
     train_extractor,
 )
+from voxkin.frontend.cepstra import Spectrum
+from voxkin.frontend.frames import FrontEndSettings
+from voxkin.material.sources import WIDEBAND
 from voxkin.material.material import Material
 from voxkin.material.segments import LABEL_COLUMNS, Segmentation, SegmentShard
 from voxkin.mixtures.training import MixtureSettings
 from voxkin.scorers.normalization import Normalization
 from voxkin.scorers.vectors import BackEnd
-from voxkin.systems import default
 from voxkin.systems.recipe import Recipe, VectorRecipe, background_gmm
 
 
@@ -38,5 +40,7 @@ def _statistics(shard: SegmentShard, components: int, dims: int) -> Array:
 
 
 def recipe(rate: int) -> Recipe:
-    frontend = default.front_end(rate, deltas=2, cepstra=19)
+    bands, high_hz = (30, 7600) if rate == WIDEBAND else (24, 3800)
+    spectrum = Spectrum("mfcc", 19, bands, low_hz=60, high_hz=high_hz, window_ms=20)
+    frontend = FrontEndSettings(spectrum, energy="all")
     return Recipe({"ivector": Ivector(frontend, segmentation=Segmentation(20, 20))})

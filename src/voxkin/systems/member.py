@@ -78,13 +78,16 @@ class Band(Part, frozen=True):
     def trace(self, piece: Piece, seconds: float, role: Role, line: str = "") -> Trace | None:
         """None if some member's own detector finds no speech."""
         shared: dict[FrontEndSettings, Array] = {}  # within a band, equal settings are one part
-        detectors = [self.genders] if self.genders and role != "test" else []
-        for part in (*self.members.values(), *detectors):
-            if part.frontend.settings not in shared:
-                shared[part.frontend.settings] = part.frontend(piece, line)
+        detector = self.genders if role != "test" else None
+        frontends = [member.frontend for member in self.members.values()]
+        for frontend in [*frontends, detector.frontend] if detector else frontends:
+            if frontend.settings not in shared:
+                shared[frontend.settings] = frontend(piece, line)
         if not all(map(len, shared.values())):
             return None
-        summaries = {_GENDER: each.summarize(shared[each.frontend.settings]) for each in detectors}
+        summaries = {}
+        if detector:
+            summaries[_GENDER] = detector.summarize(shared[detector.frontend.settings])
         kept = {}
         for name, member in self.members.items():
             frames = shared[member.frontend.settings]

@@ -5,8 +5,8 @@ from voxkin.frontend.frames import FrontEndSettings
 from voxkin.frontend.voicing import Detection
 from voxkin.material.sources import WIDEBAND
 
-# Every step of the paper's pipeline. Defaults leave out those that did not help on development data.
-PAPER = {"feature_mapping": True, "normalization": "warp", "by_gender": True, "direction": "both"}
+# Every step of the paper's pipeline. Defaults leave out what did not help on development data.
+PAPER = {"feature_mapping": True, "normalization": "warp", "direction": "both", "low_hz": 0}
 
 
 def front_end(rate: int) -> FrontEndSettings:
@@ -16,9 +16,10 @@ def front_end(rate: int) -> FrontEndSettings:
         features="plp",
         cepstra=15,
         bands=32 if wide else 24,
+        low_hz=0 if wide else 150,
         high_hz=7600 if wide else 3800,
         window_ms=30,
         lpc_order=20,
     )
-    detection = Detection(hangover=4) if wide else Detection(periodicity=0.5)
+    detection = Detection(periodicity=0.65, hangover=4) if wide else Detection(periodicity=0.5)
     return FrontEndSettings(spectrum, detection, energy="deltas")

@@ -20,6 +20,10 @@ class VqMap(MemberRecipe, frozen=True):
     adaptation: Adaptation = Adaptation(relevance=12, iterations=2)
     shortlist: Count = 5
 
+    def __post_init__(self) -> None:
+        if self.adaptation.variances:
+            raise ValueError("a codebook has no variances to adapt")
+
     def fit(self, material: Material) -> FrameScorer:
         training = partial(train_codebook, material.frames(self.mixture.max_frames), self.mixture)
         codebook = material.stage(Codebook, training, self.mixture)
@@ -29,9 +33,9 @@ class VqMap(MemberRecipe, frozen=True):
 def front_end(rate: int) -> FrontEndSettings:
     """The paper's 36 features. It gives no filter bank, so that was chosen on development data."""
     if rate == WIDEBAND:
-        return FrontEndSettings(Spectrum(bands=27), Detection(hangover=3))
+        return FrontEndSettings(Spectrum(bands=27), Detection(periodicity=0.65, hangover=3))
     return FrontEndSettings(
-        Spectrum(bands=20, low_hz=100, high_hz=3800), Detection(periodicity=0.5)
+        Spectrum(bands=22, low_hz=150, high_hz=3900), Detection(periodicity=0.5)
     )
 
 

@@ -59,15 +59,17 @@ class Gallery:
 
     def score(self, tests: Sequence[Voiceprint], pairs: Pairs) -> MemberScores:
         sides = np.stack([self._facts[pairs.enroll], _facts(tests)[pairs.test]], axis=2)
-        seconds, bands, usable = sides[:, 0], sides[:, 1].astype(int), sides[:, 2].all(axis=1)
-        members = len(next(iter(self._bands.values())).members)
+        seconds, bands, usable = sides[:, 0], sides[:, 1].astype(int), sides[:, 2].min(axis=1) > 0
+        members = max(len(band.members) for band in self._bands.values())
         scores = np.zeros((len(usable), members))
         rates = np.minimum(*bands.T)  # a trial is scored in the narrower of its two bands
-        for rate in self._bands:
+        for rate, band in self._bands.items():
             if (trials := np.flatnonzero(usable & (rates == rate))).size:
                 traces = [test.traces.get(rate) for test in tests]
                 for column, enrolled in self._prepared(rate):
                     enrolled.add_scores(traces, pairs, trials, scores[:, column])
+                own = len(band.members)  # a band with fewer fills the other columns with its mean
+                scores[trials, own:] = scores[trials, :own].mean(axis=1, keepdims=True)
         return MemberScores(scores, seconds, bands, usable)
 
     def _prepared(self, rate: int) -> list[tuple[int, "_Enrolled"]]:
@@ -101,7 +103,7 @@ class _Enrolled:
         self._scorer: Scorer = member.scorers[gender]
         mine = np.array([own is not None and gender in (own, POOLED) for own in genders])
         self._places = np.where(mine, np.cumsum(mine) - 1, -1)
-        chosen = [traces[index] for index in np.flatnonzero(mine)]
+        chosen = [traces[index] for index in np.flatnonzero(mine).tolist()]
         self._models = self._enroll(chosen) if chosen and member.direction != "backward" else None
         self._probes = self._probe(chosen) if chosen and member.direction != "forward" else None
 

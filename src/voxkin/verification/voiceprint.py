@@ -9,7 +9,6 @@ from voxkin.audio.bandwidth import is_wideband
 from voxkin.audio.signal import Audio
 from voxkin.errors import DataError
 from voxkin.frontend.cepstra import FRAME_RATE
-from voxkin.frontend.screening import speech_seconds
 from voxkin.frontend.speech import Speech
 from voxkin.material.sources import GIVEN, TELEPHONE, WIDEBAND
 from voxkin.systems.member import Band, Role, Trace
@@ -72,7 +71,7 @@ def analyze(
         return Voiceprint({GIVEN: trace.seconds}, {GIVEN: trace}) if trace else Voiceprint({}, {})
     own = WIDEBAND if WIDEBAND in by_rate and is_wideband(piece) else TELEPHONE
     speech = Speech(piece, own)
-    if not (seconds := speech_seconds(speech)):
+    if not (seconds := speech.seconds):
         return Voiceprint({}, {})
     if own not in by_rate:
         return Voiceprint({}, {}, "is telephone-band audio, and the model is for wideband audio")

@@ -1,0 +1,186 @@
+"""How the built-in model decides on speakers, rooms and lines that it was not calibrated on.
+
+    python benchmarks/decisions.py DATA [--model M] [PART ...]
+
+The development speakers are split in two, and each half is judged by a calibration on the other.
+"""
+
+import argparse
+import io
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from lists import BANDS, LENGTHS, DevList, print_table
+from scipy import signal
+from work import SHARED
+
+import voxkin
+from voxkin import parallel
+from voxkin.audio.reading import read_audio
+from voxkin.scorers.pairs import Pairs
+from voxkin.verification.gallery import Gallery
+from voxkin.verification.voices import TWO_VOICES, unity
+
+
+class Bench:
+    def __init__(self, data: Path, model: voxkin.Model) -> None:
+        self.data, self.model = data, model
+        corpus = voxkin.read_corpus(SHARED / "speech/dev")
+        self.genders = {each.speaker: each.gender for each in corpus}
+        self.half = {who: n % 2 for n, who in enumerate(sorted(self.genders, key=self.genders.get))}
+        others = ([each for each in corpus if self.half[each.speaker] != half] for half in (0, 1))
+        self.judges = [voxkin.calibrate(each, model, simulate_calls=True)[0] for each in others]
+        self.lists = {length: DevList(data / "wide" / f"{length}.txt") for length in LENGTHS}
+
+    @cache  # noqa: B019 (there is one bench)
+    def voiceprints(self, band: str, length: str, side: str, shift=None):
+        def make(name: str):
+            audio = read_audio(self.data / band / name)
+            return self.model.voiceprint(shift(audio.samples, audio.rate) if shift else audio)
+
+        return list(parallel.each(make, getattr(self.lists[length].trials, f"{side}_names")))
+
+    def judge(self, length: str, enrolled, tests, rate: float = 0.01):
+        """Each trial's ratio and whether it is accepted, by the half of its enrolled speaker."""
+        listed = self.lists[length]
+        scored = Gallery(self.model.bands, enrolled).score(tests, Pairs(listed.trials.enroll, listed.trials.test))
+        halves = np.array([self.half[who] for who in listed.speakers[0]])
+        ratios = np.choose(halves, [scored.fused(each.calibrations) for each in self.judges])
+        accepted = [self.judges[half].decide(scored, n, rate) for n, half in enumerate(halves)]
+        return ratios, np.array([each.decision == "accept" for each in accepted])
+
+    def rates(self, length: str, accepted) -> list[str]:
+        labels = self.lists[length].labels
+        return [f"{accepted[~labels].mean():.2%}", f"{accepted[labels].mean():.0%}"]
+
+    def row(self, length: str, enrolled, tests) -> list[str]:
+        ratios, accepted = self.judge(length, enrolled, tests)
+        metrics = self.lists[length].measure(ratios)
+        return [f"{metrics.eer:.1%}", f"{metrics.cllr:.3f}", f"{metrics.min_cllr:.3f}", *self.rates(length, accepted)]
+
+
+FIGURES = ["EER", "Cllr", "minCllr", "False accepts", "Targets accepted"]
+
+
+def verification(bench: Bench) -> None:
+    rows = []
+    for first, second in ("wide", "wide"), ("phone", "phone"), ("wide", "phone"):
+        for length in LENGTHS:
+            sides = bench.voiceprints(first, length, "enroll"), bench.voiceprints(second, length, "test")
+            rows.append([first, second, length, *bench.row(length, *sides)])
+    print_table(["Enrolment", "Test", "List", *FIGURES], rows)
+
+
+def hall(samples, rate):
+    """One fixed room with strong, sparse echoes, unlike the tails that training draws."""
+    random, response = np.random.default_rng(0), np.zeros(rate // 2)
+    delays = random.integers(40, len(response), 400)
+    response[delays] = random.normal(0, 0.25, 400) * np.exp(-6 * delays / len(response))
+    response[0] = 1
+    return signal.oaconvolve(samples, response)[: len(samples)] / 4, rate
+
+
+def machine(samples, rate):
+    """A fan and its buzz at 10 dB, the same in every recording."""
+    times = np.arange(len(samples)) / rate
+    fan = signal.lfilter([1], [1, -0.9], np.random.default_rng(0).normal(size=len(times)))
+    noise = fan + signal.sawtooth(2 * np.pi * 100 * times)
+    return samples + noise * samples.std() / noise.std() * 10**-0.5, rate
+
+
+def cheap_microphone(samples, rate):
+    """Thin, peaky and overdriven."""
+    thin = signal.sosfilt(signal.cheby1(4, 9, [350, 6000], "bandpass", fs=rate, output="sos"), samples)
+    return np.tanh(thin / thin.std() / 1.5) / 2, rate
+
+
+def radio(samples, rate):
+    """A narrow line with a codec that training never meets."""
+    band = signal.butter(6, [400, 2800], "bandpass", fs=8000, output="sos")
+    narrow, coded = signal.sosfilt(band, signal.resample_poly(samples, 8000, rate)), io.BytesIO()
+    soundfile.write(coded, narrow / abs(narrow).max() / 2, 8000, format="WAV", subtype="NMS_ADPCM_16")
+    return soundfile.read(io.BytesIO(coded.getvalue()))
+
+
+def other_voices(samples, rate):
+    """Everyone 15% smaller: voices of a kind that the cohort hardly has."""
+    return samples, round(rate * 1.15)
+
+
+def shifts(bench: Bench) -> None:
+    rows = []
+    for shift in hall, machine, cheap_microphone, radio, other_voices:
+        sides = (bench.voiceprints("wide", "short", side, shift) for side in ("enroll", "test"))
+        rows.append([shift.__name__.replace("_", " "), *bench.row("short", *sides)])
+    print_table(["On both sides of wide/short", *FIGURES], rows)
+
+
+def streaming(bench: Bench) -> None:
+    """A stream accepts if any look does. A test checks that looks are these comparisons."""
+    from voxkin.streaming import LOOKS, SHARE_OF_A_LOOK
+
+    rows = []
+    for band in BANDS:
+        enrolled = bench.voiceprints(band, "long", "enroll")
+        accepted = bench.judge("long", enrolled, bench.voiceprints(band, "long", "test"))[1]
+        for seconds in LOOKS:
+            heard = bench.voiceprints(band, "long", "test", lambda x, rate, s=seconds: (x[: s * rate], rate))
+            accepted |= bench.judge("long", enrolled, heard, 0.01 * SHARE_OF_A_LOOK)[1]
+        rows.append([f"{band}/long", *bench.rates("long", accepted)])
+    print_table(["Stream, accepted at any look", *FIGURES[3:]], rows)
+
+
+def identification(bench: Bench) -> None:
+    """Ten speakers of one gender are enrolled; the gender's other ten are strangers."""
+    from voxkin.store.identification import identify
+
+    rows = []
+    for band in BANDS:
+        for length in LENGTHS:
+            names, known, strangers = bench.lists[length].trials, [], []
+            enrolled = zip(names.enroll_names, bench.voiceprints(band, length, "enroll"), strict=True)
+            chosen = {Path(name).parts[1]: (Path(name).parent, voiceprint) for name, voiceprint in enrolled}
+            for name, test in zip(names.test_names, bench.voiceprints(band, length, "test"), strict=True):
+                speaker = Path(name).parts[1]
+                for half, judge in enumerate(bench.judges):
+                    group = [who for who in chosen if (bench.half[who], bench.genders[who]) == (half, bench.genders[speaker])]
+                    gallery = Gallery(judge.bands, [chosen[who][1] for who in group])
+                    named = identify(judge, group, gallery, test, 0.01, 1).speaker
+                    if speaker not in group:
+                        strangers.append(named is not None)
+                    elif chosen[speaker][0] != Path(name).parent:
+                        known.append(named == speaker)
+            rows.append([f"{band}/{length}", f"{np.mean(strangers):.2%}", f"{np.mean(known):.0%}"])
+    print_table(["Identification among ten", "Strangers named", "Enrolled named rightly"], rows)
+
+
+def two_voices(bench: Bench) -> None:
+    rows, judge = [], partial(unity, bands=bench.model.bands, calibrations=bench.model.calibrations)
+    for band in BANDS:
+        names = bench.lists["short"].trials.enroll_names
+        alone, mixed = [read_audio(bench.data / band / name) for name in names], {True: [], False: []}
+        for n, first in enumerate(alone):
+            other = (n + 11) % len(names)
+            turns = [each.samples[: 20 * first.rate].reshape(-1, first.rate * 5 // 2) / each.samples.std() for each in (first, alone[other])]
+            talk = np.hstack([turns[0][:4], turns[1][:4]]).ravel() / 30
+            genders = {bench.genders[Path(names[each]).parts[1]] for each in (n, other)}
+            mixed[len(genders) == 1].append(read_audio((talk, first.rate)))
+        groups = alone, mixed[False], mixed[True]
+        rows.append([band, *(f"{np.mean(np.array(list(parallel.each(judge, each))) < TWO_VOICES):.0%}" for each in groups)])
+    print_table(["Refused, of 20 s clips", "One voice", "A woman and a man", "Two of one gender"], rows)
+
+
+PARTS = {each.__name__: each for each in (verification, shifts, streaming, identification, two_voices)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--model")
+    args = parser.parse_args()
+    with parallel.running_on():
+        bench = Bench(args.data, voxkin.Model.load(args.model))
+        for part in args.parts or PARTS:
+            PARTS[part](bench)

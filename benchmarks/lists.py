@@ -1,0 +1,39 @@
+"""The development lists that `../shared/speech/prepare` writes, and what their names say."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import voxkin
+from voxkin.scores.bootstrap import paired_change
+
+BANDS, LENGTHS = ("wide", "phone"), ("long", "short")
+
+
+@dataclass
+class DevList:
+    path: Path
+
+    def __post_init__(self) -> None:
+        self.trials = trials = voxkin.read_trials(self.path)
+        self.labels = trials.labels
+        sides = (trials.enroll_names, trials.enroll), (trials.test_names, trials.test)
+        self.speakers = [np.array([Path(n).parts[1] for n in names])[at] for names, at in sides]
+
+    def score(self, model, **options) -> np.ndarray:
+        return voxkin.score(self.trials, model, **options)
+
+    def measure(self, scores):
+        return voxkin.measure(scores, self.labels)
+
+    def change(self, before, after) -> str:
+        """The relative change of the EER, with its paired 95% interval over speakers."""
+        change = paired_change(before, after, self.labels, *self.speakers)
+        return f"{change.relative:+.0%} ({change.interval[0]:+.0%} to {change.interval[1]:+.0%})"
+
+
+def print_table(header: list[str], rows) -> None:
+    print("\n| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)

@@ -1,0 +1,119 @@
+"""The VQ-MAP paper's figures and tables again, on the development lists.
+
+    python benchmarks/vq_map_paper.py DATA [--figures docs/figures]
+"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from lists import BANDS, DevList, print_table
+from work import timed
+
+import voxkin
+from voxkin import parallel
+from voxkin.mixtures.adaptation import Adaptation, adapt
+from voxkin.mixtures.codebook import Codebook
+from voxkin.mixtures.training import MixtureSettings, in_memory, train_codebook, train_gmm
+from voxkin.scorers.frames import FrameScorer
+from voxkin.scorers.pairs import Pairs
+from voxkin.scores.metrics import DEFAULT_COSTS
+from voxkin.scores.plots import draw_det, new_figure, save_figure
+
+METHODS = {
+    "VQ-MAP (I = 1)": ("vq-map", Adaptation(12, 1)),
+    "VQ-MAP (I = 2)": ("vq-map", Adaptation(12, 2)),
+    "GMM-MAP": ("gmm-map", Adaptation(16, 1)),
+    "GMM-MAP +var": ("gmm-map", Adaptation(16, 1, variances=True)),
+}
+SIZES = 64, 128, 256, 512, 1024
+
+
+def train(data: Path, system: str, adaptation: Adaptation, **others):
+    settings = {name: getattr(adaptation, name) for name in adaptation.__struct_fields__} | others
+    return voxkin.train(data / "train.csv", system, settings=settings)
+
+
+def figure_1(path: Path) -> None:
+    random = np.random.default_rng(1)
+    prior = train_codebook(in_memory(random.normal(size=(4000, 2)).astype("f")), MixtureSettings(16))
+    speech = random.normal([0.7, 0.4], [0.45, 0.6], (250, 2)).astype("f")
+    figure = new_figure(5, 4.2)
+    axes = figure.subplots()
+    axes.plot(*speech.T, ".", color="0.7", markersize=3, label="Training data")
+    axes.plot(*prior.means.T, "ko", label="Background model")
+    for iterations, style in (1, "C0+"), (2, "C1x"), (10, "C3."):
+        adapted = adapt(prior, speech, Adaptation(10, iterations))
+        axes.plot(*adapted.means.T, style, markersize=8, label=f"Adapted, I = {iterations}")
+    axes.legend(fontsize=8)
+    save_figure(figure, path)
+
+
+def figure_2(data: Path, path: Path) -> None:
+    trials, relevances = DevList(data / "long.txt"), [1, 2, 4, 8, 12, 16, 32, 64]
+    figure = new_figure(5, 3.6)
+    axes = figure.subplots()
+    for iterations in 1, 2, 5:
+        models = (train(data, "vq-map", Adaptation(r, iterations)) for r in relevances)
+        rates = [100 * trials.measure(trials.score(model)).eer for model in models]
+        print(f"I = {iterations}:", dict(zip(relevances, np.round(rates, 1).tolist(), strict=True)))
+        axes.semilogx(relevances, rates, "o-", label=f"I = {iterations}")
+    axes.set(xlabel="Relevance factor r", ylabel="EER (%)")
+    axes.set_xticks(relevances, map(str, relevances))
+    axes.legend()
+    save_figure(figure, path)
+
+
+def figure_3(data: Path, path: Path) -> None:
+    figure, rows = new_figure(10, 5), []
+    for band, axes in zip(BANDS, figure.subplots(1, 2), strict=True):
+        trials, scores = DevList(data / band / "long.txt"), {}
+        for name, method in list(METHODS.items())[1:]:
+            scores[name] = trials.score(train(data / band, *method, shortlist=0))
+            exact = trials.measure(scores[name])
+            fast = trials.measure(trials.score(train(data / band, *method)))
+            change = trials.change(scores["VQ-MAP (I = 2)"], scores[name])
+            rows.append([band, name, f"{exact.eer:.2%}", f"{exact.min_dcf:.3f}", change, f"{fast.eer:.2%}"])
+        draw_det(axes, {name: (each, trials.labels) for name, each in scores.items()}, DEFAULT_COSTS)
+        axes.set_title(f"{band}/long")
+    save_figure(figure, path)
+    print_table(["Band", "Method", "EER", "minDCF", "EER against VQ-MAP", "EER with the shortlist"], rows)
+
+
+def tables(data: Path) -> None:
+    """CPU time on one thread, without feature extraction, as in the paper."""
+    model, names = train(data, *METHODS["GMM-MAP"]), DevList(data / "long.txt").trials
+    extract = partial(voxkin.features, model=model)
+    pooled = [extract(each.recording)[::5] for each in voxkin.read_corpus(data / "train.csv")]
+    shards = in_memory(np.concatenate(pooled))
+    enrolled, tests = ([extract(data / name) for name in side[:30]] for side in (names.enroll_names, names.test_names))
+    first, second = [], {name: [] for name in METHODS}
+    for size in SIZES:
+        gmm = train_gmm(shards, MixtureSettings(size, em_iterations=2))
+        for name, (system, adaptation) in METHODS.items():
+            background = Codebook(gmm.means) if system == "vq-map" else gmm
+            adapting = [min(timed(partial(adapt, background, x, adaptation)) for _ in range(3)) for x in enrolled]
+            second[name].append(np.mean(adapting))
+            if size == 64:
+                scorer = FrameScorer(background, adaptation, 0)
+                speaker = scorer.enroll([scorer.summarize(enrolled[0])])
+                matching = [timed(lambda x=x, s=scorer, m=speaker: s.score(m, s.probe([x]), Pairs.all(1, 1))) for x in tests]
+                with parallel.running_on(parallel.Threads(1)):
+                    training = timed(partial(train_codebook if system == "vq-map" else train_gmm, shards, MixtureSettings()))
+                spreads = (f"{np.mean(t) * 1e3:.2f} ± {np.std(t) * 1e3:.2f}" for t in (adapting, matching))
+                first.append([name, f"{training:.2f}", *spreads])
+    print_table(["Method", "Background model, s", "Adaptation, ms", "Matching, ms"], first)
+    unit = np.array(second["VQ-MAP (I = 2)"])
+    print_table(["Method", *map(str, SIZES)], [[name, *np.round(times / unit, 2)] for name, times in second.items()])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--figures", type=Path, default=Path(__file__).parents[1] / "docs/figures")
+    args = parser.parse_args()
+    figure_1(args.figures / "vq-map-1.png")
+    figure_2(args.data / "phone", args.figures / "vq-map-2.png")
+    figure_3(args.data, args.figures / "vq-map-3.png")
+    tables(args.data / "phone")

@@ -1,0 +1,1 @@
+"""The HTTP service: a thin, guarded layer over the store."""

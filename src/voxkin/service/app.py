@@ -1,0 +1,88 @@
+"""Assembling and starting the service."""
+
+import logging
+import socket
+from functools import partial
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from starlette.formparsers import MultiPartParser
+
+from voxkin.errors import SettingsError, VoxkinError
+from voxkin.files import PathLike
+from voxkin.model import Model
+from voxkin.service.desk import Desk
+from voxkin.service.guard import Guard
+from voxkin.service.limits import Limits
+from voxkin.service.live import converse
+from voxkin.service.routes import SCHEMAS, router
+from voxkin.store.speakers import Store
+
+_log = logging.getLogger(__name__)
+_MIN_TOKEN_LENGTH = 8
+_STREAM_MESSAGE_BYTES = 1 << 20
+_PAGES = {"/": ("page.html", "text/html"), "/page.js": ("page.js", "text/javascript"), "/capture.js": ("capture.js", "text/javascript")}
+
+
+def create_app(
+    store: PathLike | None, token: str, *, model: Model | PathLike | None = None, limits: Limits = Limits()
+) -> FastAPI:
+    if len(token) < _MIN_TOKEN_LENGTH or not (token.isascii() and token.isprintable()):
+        raise SettingsError(f"a token is at least {_MIN_TOKEN_LENGTH} printable ASCII characters")
+    MultiPartParser.spool_max_size = limits.megabytes * 10**6  # or uploads would be put on disk
+    desk = Desk(Store(store, model=model, max_seconds=limits.seconds), limits)
+    _warm_up(desk.store.model)
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+    # FastAPI's documentation pages load scripts from elsewhere.
+    app = FastAPI(title="Voxkin", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
+    app.add_middleware(Guard, token=token, limits=limits, registry=registry)
+    app.include_router(router(desk))
+    app.router.add_websocket_route("/v1/stream", partial(converse, desk))
+    for path, (name, kind) in _PAGES.items():
+        app.add_route(path, partial(_page, Path(__file__).with_name(name).read_bytes(), kind), name=name)
+
+    @app.get("/v1/health")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/v1/metrics", include_in_schema=False)
+    async def metrics() -> Response:
+        return Response(generate_latest(registry), media_type="text/plain; version=0.0.4")
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        """FastAPI's own answer would repeat the input, which may be audio."""
+        faults = (f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
+        return JSONResponse({"detail": "; ".join(faults)}, 422)
+
+    app.openapi().setdefault("components", {}).setdefault("schemas", {}).update(SCHEMAS)
+    return app
+
+
+def serve(app: FastAPI, host: str, port: int) -> None:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise VoxkinError(f"cannot listen on {host}:{port}: {error.strerror}") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    _log.info("Listening on http://%s:%d", *listener.getsockname()[:2])
+    # No access log: its paths would name the speakers.
+    config = uvicorn.Config(app, log_level="warning", access_log=False, ws_max_size=_STREAM_MESSAGE_BYTES, ws_per_message_deflate=False)
+    uvicorn.Server(config).run([listener])
+
+
+async def _page(content: bytes, kind: str, request: Request) -> Response:
+    return Response(content, media_type=kind)
+
+
+def _warm_up(model: Model) -> None:
+    """Load the kernels now, and not during somebody's first request."""
+    if model.bands[0].rate:
+        example = Path(__file__).parents[1] / "examples" / "synthetic-john-1.ogg"
+        model.compare(example, example)

@@ -1,0 +1,84 @@
+"""Streaming verification over a WebSocket: settings as JSON, then audio, then the text "end"."""
+
+import asyncio
+import io
+from contextlib import suppress
+from typing import Annotated, Literal
+
+import msgspec
+import soundfile
+from starlette.exceptions import HTTPException
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from voxkin.arrays import Array
+from voxkin.service.desk import Desk
+from voxkin.streaming import MAX_SECONDS, Stream
+
+_SUBTYPES = {"pcm16": "PCM_16", "ulaw": "ULAW", "alaw": "ALAW"}
+
+
+class _Opening(msgspec.Struct, forbid_unknown_fields=True):
+    speaker: str
+    rate: Annotated[int, msgspec.Meta(ge=8000, le=48000)]
+    encoding: Literal["pcm16", "ulaw", "alaw"] = "pcm16"
+    false_accept_rate: float | None = None
+
+
+async def converse(desk: Desk, socket: WebSocket) -> None:
+    await socket.accept("bearer" if "bearer" in socket.scope.get("subprotocols", ()) else None)
+    with suppress(WebSocketDisconnect):
+        try:
+            async with asyncio.timeout(2 * MAX_SECONDS):
+                await _listen(desk, socket)
+        except HTTPException as error:
+            await _refuse(socket, error.status_code, error.detail)
+        except msgspec.DecodeError as error:
+            await _refuse(socket, 422, f"the first message must be the settings: {error}")
+        except TimeoutError:
+            await _refuse(socket, 408, "the stream is too slow")
+        else:
+            await socket.close()
+
+
+async def _listen(desk: Desk, socket: WebSocket) -> None:
+    opening = msgspec.json.decode(await _next(desk, socket), type=_Opening)
+    desk.count_attempt(opening.speaker)
+    rate = opening.false_accept_rate
+    stream = await desk.work(desk.store.stream, opening.speaker, opening.rate, false_accept_rate=rate)
+    width, pending = 2 if opening.encoding == "pcm16" else 1, b""
+    while not stream.finished:
+        message, before = await _next(desk, socket), stream.decision
+        if isinstance(message, bytes):
+            pending += message
+            whole = len(pending) - len(pending) % width  # a message may end in mid-sample
+            await desk.work(stream.feed, _decode(pending[:whole], opening))
+            pending = pending[whole:]
+        elif message == "end":
+            await desk.work(stream.finish)
+        else:
+            raise HTTPException(422, 'audio is sent as binary messages, and then the text "end"')
+        if stream.decision is not before:
+            await socket.send_json(_report(stream))
+
+
+async def _next(desk: Desk, socket: WebSocket) -> bytes | str:
+    message = await asyncio.wait_for(socket.receive(), desk.limits.idle_seconds)
+    if message["type"] == "websocket.disconnect":
+        raise WebSocketDisconnect
+    payload: bytes | str = message.get("text") or message.get("bytes") or b""
+    return payload
+
+
+def _decode(data: bytes, opening: _Opening) -> Array:
+    layout = {"format": "RAW", "subtype": _SUBTYPES[opening.encoding], "endian": "LITTLE"}
+    samples: Array = soundfile.read(io.BytesIO(data), dtype="float32", samplerate=opening.rate, channels=1, **layout)[0]
+    return samples
+
+
+def _report(stream: Stream) -> dict[str, object]:
+    return {**msgspec.structs.asdict(stream.decision), "final": stream.finished}
+
+
+async def _refuse(socket: WebSocket, status: int, detail: str) -> None:
+    await socket.send_json({"status": status, "detail": detail})
+    await socket.close(1008)

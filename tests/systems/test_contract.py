@@ -1,0 +1,78 @@
+"""What every system promises."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+import soundfile
+from numpy.testing import assert_allclose
+
+import voxkin
+from voxkin import artifact
+from voxkin.systems.registry import SYSTEMS, recipe_for
+
+SMALL = {"components": 16, "mapping_components": 8, "dimensions": 30, "nap_rank": 10}
+SMALL |= {"calibrate": False, "telephone_band": False, "shortest_segment": 6, "longest_segment": 8}
+CASES = [(name, None, {}) for name in SYSTEMS if name != "embeddings"]
+CASES += [
+    ("cmllr-fusion", "paper", {}),
+    ("vq-map", None, {"features": "plp", "normalization": "warp", "norm": "s", "top": 20}),
+    ("gmm-map", None, {"variances": True, "direction": "backward", "norm": "z", "pitch": True}),
+    ("cmllr-svm", None, {"structure": "block", "stacked": "features", "adaptive_unit": "recording"}),
+    ("cmllr-svm", None, {"stacked": "mllr", "offset": False, "adaptive_rounds": 0}),
+]
+
+
+@pytest.fixture(scope="module", params=CASES, ids=lambda case: "-".join([case[0], case[1] or "", *case[2]]))
+def trainer(request, corpus, network, tmp_path_factory):
+    system, preset, changes = request.param
+    known = {name.rpartition(".")[2] for name in recipe_for(system, 16000).listed()}
+    settings = {k: v for k, v in (SMALL | {"network": network}).items() if k in known} | changes
+    speakers = voxkin.read_corpus(corpus)[16:]
+
+    def train(threads):
+        run = voxkin.Run(threads=threads, cache=tmp_path_factory.mktemp("cache"))
+        return voxkin.train(speakers, system, preset=preset, settings=settings, run=run)
+
+    return train
+
+
+@pytest.fixture(scope="module")
+def model(trainer):
+    return trainer(2)
+
+
+@pytest.fixture(scope="module")
+def trials(corpus, tmp_path_factory):
+    """The halves of the recordings that training leaves out."""
+    path, held = tmp_path_factory.mktemp("trials") / "trials.txt", voxkin.read_corpus(corpus)[:16]
+    rows = [f"1 {each.recording}@0-9 {each.recording}@9-15" for each in held]
+    pairs = [(a, b) for a, b in combinations(held, 2) if a.speaker != b.speaker]
+    path.write_text("\n".join(rows + [f"0 {a.recording}@0-9 {b.recording}@9-15" for a, b in pairs]))
+    return voxkin.read_trials(path)
+
+
+def test_one_thread_trains_the_same_as_many(trainer, model):
+    assert artifact.fingerprint(trainer(1)) == artifact.fingerprint(model)
+
+
+def test_scores(model, trials, tmp_path):
+    """Targets outscore impostors; a trial alone, by the saved model, equals it in a batch."""
+    scores = voxkin.score(trials, model)
+    assert voxkin.measure(scores, trials.labels).eer < 0.25
+    model.save(tmp_path / "model")
+    loaded = voxkin.Model.load(tmp_path / "model")
+    for trial in 0, 40:
+        alone = loaded.compare(*trials.name(trial).split())
+        assert_allclose(alone.score, scores[trial], rtol=1e-3, atol=1e-3)
+        assert (alone.decision, alone.llr) == ("inconclusive", None)
+        assert "not calibrated" in alone.reason
+
+
+def test_bad_audio_is_refused(model, clips, tmp_path):
+    for samples in np.zeros(0), np.zeros(40_000), soundfile.read(clips["john-1"], 12_000)[0]:
+        result = model.compare(clips["john-1"], (samples, 16000))
+        assert (result.decision, result.score) == ("inconclusive", None)
+    (tmp_path / "bad.wav").write_bytes(b"RIFF" + bytes(60))
+    with pytest.raises(voxkin.VoxkinError, match=r"bad\.wav"):
+        model.compare(clips["john-1"], tmp_path / "bad.wav")
