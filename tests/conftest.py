@@ -6,6 +6,7 @@ import soundfile
 from hypothesis import settings
 
 import voxkin
+import voxkin.cli
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -49,3 +50,21 @@ def corpus(shared, tmp_path_factory):
             rows.append(f"{speaker}/{source.stem}.wav,{speaker},{source.stem},{gender},line{number}")
     (folder / "train.csv").write_text("\n".join(rows))
     return folder / "train.csv"
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process, and return its exit code and both of its outputs."""
+
+    def run(*arguments):
+        code = voxkin.cli.run([str(each) for each in arguments])
+        return code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def small_model(corpus, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "vq.voxkin"
+    voxkin.train(corpus, "vq-map", settings={"components": 16}).save(path)
+    return path

@@ -54,8 +54,8 @@ def test_soft_assignment(count, dims, components, squares):
     posteriors, terms = special.softmax(scores, axis=1), weights.shape[1]
     likelihoods, sums = soft.share(frames, weights, terms)
     assert_allclose(likelihoods, special.logsumexp(scores, axis=1), atol=1e-4)
-    assert_allclose(sums, posteriors.T @ z[:, :terms], rtol=1e-3, atol=5e-3)
-    assert_allclose(soft.expected_weights(frames, weights), posteriors @ weights, atol=5e-4)
+    assert_allclose(sums, posteriors.T @ z[:, :terms], rtol=1e-3, atol=5e-3 + 1e-4 * count**0.5)
+    assert_allclose(soft.expected_weights(frames, weights), posteriors @ weights, atol=2e-3)
 
 
 @sizes

@@ -15,7 +15,7 @@ from voxkin.frontend.speech import Speech
 from voxkin.frontend.voicing import Detection
 from voxkin.material.material import session_of
 from voxkin.material.segments import cut, length
-from voxkin.material.sources import TELEPHONE, WIDEBAND
+from voxkin.material.sources import TELEPHONE, WIDEBAND, pieces
 from voxkin.material.survey import Entry
 from voxkin.model import Model
 from voxkin.scorers.pairs import Pairs
@@ -76,7 +76,7 @@ def _limited(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def _listen(model: Model, simulate_calls: bool, entry: Entry) -> _Heard:
-    piece, random = next(entry.pieces()), entry.random(2)
+    piece, random = next(pieces(entry.recording)), entry.random(2)
     versions, pitch = [piece], 0.0
     if isinstance(piece, Audio):
         if simulate_calls and entry.band == WIDEBAND:

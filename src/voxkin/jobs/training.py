@@ -83,7 +83,7 @@ def _fit(
     for rate, recipe in recipes.items():
         usable = [entry for entry in entries if entry.band >= rate]
         if rate == TELEPHONE and WIDEBAND in recipes:
-            usable = [replace(entry, call=int(entry.band == WIDEBAND)) for entry in usable]
+            usable = [entry.as_call() for entry in usable]
         bands.append(fit_band(recipe, usable, rate, cache))
     return Model(system, tuple(bands), {str(rate): each.listed() for rate, each in recipes.items()})
 

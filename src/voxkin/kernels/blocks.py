@@ -15,6 +15,7 @@ from voxkin.kernels.simd import (
     load,
     load_block,
     maximum,
+    prefetch,
     splat_block,
     store,
     transpose,
@@ -81,10 +82,19 @@ def four_products(
 
 
 @inline
-def score_block(work: Workspace) -> Vector:
+def fetch_ahead(frames: Array, start: int, k: int) -> None:
+    """Spread the next block's loads over the first steps of this block's arithmetic."""
+    if k < BLOCK:
+        for i in range(0, 4 * frames.shape[1], 16):
+            prefetch(frames, (start + BLOCK + k, i))
+
+
+@inline
+def score_block(frames: Array, start: int, work: Workspace) -> Vector:
     """Fill `work.scores`, and return each frame's best."""
     best = splat_block(LOWEST)
     for k in range(0, len(work.weights), 4):
+        fetch_ahead(frames, start, k)
         a, b, c, d = four_products(work.weights, k, work.columns, 0, work.terms)
         store(work.scores, (k, 0), a)
         store(work.scores, (k + 1, 0), b)

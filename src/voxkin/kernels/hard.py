@@ -3,7 +3,7 @@
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.kernels.blocks import Workspace, add_row, expand, four_products, workspace
+from voxkin.kernels.blocks import Workspace, add_row, expand, fetch_ahead, four_products, workspace
 from voxkin.kernels.compiler import kernel
 from voxkin.kernels.simd import LOWEST, if_greater, maximum, splat_block, store
 from voxkin.kernels.sums import Sums, flush, new_sums
@@ -29,6 +29,7 @@ def _assign(frames: Array, work: Workspace, scored: int, found: Array, sums: Sum
         count = expand(frames, start, work)
         best, winner = splat_block(LOWEST), splat_block(0.0)
         for k in range(0, len(work.weights), 4):
+            fetch_ahead(frames, start, k)
             a, b, c, d = four_products(work.weights, k, work.columns, 0, scored)
             front, back = maximum(b, a), maximum(d, c)
             offset = if_greater(back, front, if_greater(d, c, 3, 2), if_greater(b, a, 1, 0))

@@ -65,7 +65,7 @@ def mean_scores(
 def _shortlist(frames: Array, work: Workspace, winners: Array, found: Shortlist) -> None:
     for start in range(0, len(frames), BLOCK):
         expand(frames, start, work)
-        score_block(work)
+        score_block(frames, start, work)
         for place in range(len(found.scores)):
             best, winner = splat_block(LOWEST), splat_block(0.0)
             for k in range(len(work.scores)):

@@ -16,6 +16,7 @@ from voxkin.kernels.vector import BLOCK, LANES, Vector, VectorType, broadcast, o
 
 LOWEST = -1e30  # stands in for −∞, and survives being multiplied by zero
 _LN2 = math.log(2)
+_ROUNDER = 1.5 * 2**23  # adding it leaves no bits for a fraction
 
 operation(overloads=operator.add)(lambda builder, a, b: builder.fadd(a, b))
 operation(overloads=operator.sub)(lambda builder, a, b: builder.fsub(a, b))
@@ -114,6 +115,15 @@ def lowest_bit(builder: Any, bits: Any) -> Any:
 
 
 @operation(types.void)
+def prefetch(builder: Any, pointer: Any) -> None:
+    """Start fetching a cache line. The address need not be valid."""
+    read, all_levels, data = map(ir.IntType(32), (0, 3, 1))
+    arguments = [builder.bitcast(pointer, cgutils.voidptr_t), read, all_levels, data]
+    signature = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
+    builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"), arguments)
+
+
+@operation(types.void)
 def transpose(builder: Any, source: Any, stride: Any, target: Any, target_stride: Any) -> None:
     """Copy a square of LANES × LANES elements, rows to columns."""
     vectors = [_read(builder, row, LANES) for row in _square(builder, source, stride)]
@@ -136,10 +146,11 @@ def row_sums(builder: Any, square: Any) -> Any:
 
 
 @operation()
-def _power_of_two(builder: Any, whole: Any) -> Any:
-    bias = _integers(whole, 127)
-    exponent = builder.add(builder.fptosi(whole, bias.type), bias)
-    return builder.bitcast(builder.shl(exponent, _integers(whole, 23)), whole.type)
+def _times_power_of_two(builder: Any, x: Any, rounded: Any) -> Any:
+    """x·2ⁿ, given n + _ROUNDER, whose lowest bits are n: they are added to x's exponent."""
+    shift = _integers(x, 23)
+    bits, n = builder.bitcast(x, shift.type), builder.bitcast(rounded, shift.type)
+    return builder.bitcast(builder.add(bits, builder.shl(n, shift)), x.type)
 
 
 @operation()
@@ -153,18 +164,18 @@ def _exponent(builder: Any, positive: Any) -> Any:
 @inline
 def exp(x: Vector) -> Vector:
     """eˣ for x ≤ 0, to about 4e-6. It stops at e⁻⁶⁰, so that no product is denormal."""
-    x = maximum(x, -60.0)
-    whole = fma(x, 1 / _LN2, 12582912.0) - 12582912.0  # adding 1.5·2²³ rounds to an integer
-    r = fma(whole, -_LN2, x)
-    series = fma(fma(fma(fma(fma(r, 1 / 120, 1 / 24), r, 1 / 6), r, 0.5), r, 1.0), r, 1.0)
-    return series * _power_of_two(whole)
+    power = maximum(x, -60.0) * (1 / _LN2)
+    rounded = power + _ROUNDER
+    r = power - (rounded - _ROUNDER)
+    series = fma(fma(fma(0.00960041, r, 0.05591698), r, 0.24023719), r, 0.69312198)  # fits 2ʳ on ±½
+    return _times_power_of_two(fma(series, r, 1.0), rounded)
 
 
 @inline
 def log(x: Vector) -> Vector:
     """ln x for normal, positive x: with x = m·2ⁿ, it is n·ln 2 + 2·artanh((m − 1) / (m + 1))."""
     whole = _exponent(x * math.sqrt(2))
-    mantissa = x * _power_of_two(0.0 - whole)
+    mantissa = _times_power_of_two(x, _ROUNDER - whole)
     s = (mantissa - 1.0) / (mantissa + 1.0)
     square = s * s
     return fma(whole, _LN2, s * fma(fma(fma(square, 2 / 7, 2 / 5), square, 2 / 3), square, 2.0))

@@ -84,7 +84,7 @@ class SegmentShard:
     ) -> Iterator[tuple[float, Audio | Array]]:
         shortest, longest = sorted([self.settings.shortest_segment, self.settings.longest_segment])
         passed = 0.0
-        for piece in entry.pieces():
+        for piece in entry.pieces(self.cache):
             start, end = 0.0, min(length(piece), self.max_seconds - passed)
             while start < end:
                 stop = start + random.uniform(shortest, longest)

@@ -35,7 +35,7 @@ class FrameShard:
     def _compute(self) -> Array:
         taken = []
         for entry, share in self.parts:
-            for piece in entry.pieces():
+            for piece in entry.pieces(self.cache):
                 frames = frames_of(piece, self.frontend, self.rate, entry)
                 taken.append(frames[np.arange(0, len(frames) - 0.5, 1 / share).astype(np.intp)])
         return np.concatenate(taken)

@@ -4,8 +4,10 @@ import zlib
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-import msgspec
+from typing import cast
+
 import numpy as np
+from msgspec.structs import astuple, replace
 
 from voxkin import parallel
 from voxkin.arrays import Array
@@ -14,6 +16,7 @@ from voxkin.audio.bandwidth import is_wideband
 from voxkin.audio.signal import Audio
 from voxkin.cache import Cache, file_version
 from voxkin.data.corpus import Utterance
+from voxkin.data.recording import Recording
 from voxkin.errors import AudioError, DataError
 from voxkin.frontend.cepstra import FRAME_RATE
 from voxkin.frontend.speech import Speech
@@ -28,18 +31,37 @@ class Entry(Utterance, frozen=True, kw_only=True):
     band: int
     seconds: float
     speech: float  # seconds
+    piece_count: int
     call: int = 0  # which simulated telephone call it is heard through; 0 is none
+    keep_audio: bool = False  # in the cache, where that is much quicker than decoding it again
 
     def random(self, *stream: int) -> np.random.Generator:
         """Randomness that belongs to the recording, wherever it lies and whoever reads it."""
         name = f"{self.speaker}/{self.session}/{self.seconds}"
         return np.random.default_rng([zlib.crc32(name.encode()), self.call, *stream])
 
-    def pieces(self) -> Iterator[Audio | Array]:
-        for piece in pieces(self.recording):
-            if self.call and isinstance(piece, Audio):
-                piece = telephone_call(piece, self.random())
-            yield piece
+    def pieces(self, cache: Cache) -> Iterator[Audio | Array]:
+        """In the band that it came in, or as a telephone call."""
+        fresh = enumerate(map(self._heard, pieces(self.recording)))  # nothing is read until asked
+        if not self.keep_audio:
+            yield from (piece for _, piece in fresh)
+            return
+
+        def decode(wanted: int) -> Array:
+            piece = next(piece for number, piece in fresh if number == wanted)
+            return cast(Audio, piece).samples.astype(np.float16)  # noise 66 dB under the signal
+
+        for number in range(self.piece_count):
+            samples = cache.array(("audio", self, number), partial(decode, number))
+            yield Audio(samples.astype(np.float32), TELEPHONE if self.call else self.band)
+
+    def as_call(self) -> "Entry":
+        return replace(self, call=1) if self.band == WIDEBAND else self
+
+    def _heard(self, piece: Audio | Array) -> Audio | Array:
+        if not isinstance(piece, Audio):
+            return piece
+        return telephone_call(piece, self.random()) if self.call else piece.at(self.band)
 
 
 def survey(utterances: Sequence[Utterance], cache: Cache, *, skip_bad: bool) -> list[Entry]:
@@ -53,6 +75,9 @@ def survey(utterances: Sequence[Utterance], cache: Cache, *, skip_bad: bool) -> 
             else:
                 entries.append(found)
     problems.settle()
+    kept_bytes = sum(2 * entry.band * entry.seconds for entry in entries if entry.keep_audio)
+    if kept_bytes > cache.max_bytes / 2:
+        return [replace(entry, keep_audio=False) for entry in entries]
     return entries
 
 
@@ -65,19 +90,29 @@ def _entry(cache: Cache, utterance: Utterance) -> Entry | str:
     try:
         version = file_version(recording.path)
         key = "survey", recording, version
-        band, seconds, speech = cache.array(key, partial(_measure, utterance)).tolist()
+        band, seconds, speech, count, plain = cache.array(key, partial(_measure, recording)).tolist()
     except (AudioError, DataError) as error:
         return str(error)
-    labels = msgspec.structs.astuple(utterance)
-    return Entry(*labels, version=version, band=int(band), seconds=seconds, speech=speech)
+    return Entry(
+        *astuple(utterance),
+        version=version,
+        band=int(band),
+        seconds=seconds,
+        speech=speech,
+        piece_count=int(count),
+        keep_audio=not plain,
+    )
 
 
-def _measure(utterance: Utterance) -> Array:
-    seconds, speech = 0.0, {TELEPHONE: 0.0, WIDEBAND: 0.0}
-    for piece in pieces(utterance.recording):
+def _measure(recording: Recording) -> Array:
+    """The band, the seconds of audio and of speech, the pieces, and whether reading is cheap."""
+    lengths, speech, rate = [], {TELEPHONE: 0.0, WIDEBAND: 0.0}, 0
+    for piece in pieces(recording):
         if not isinstance(piece, Audio):
-            return np.array([GIVEN, len(piece) / FRAME_RATE, len(piece) / FRAME_RATE])
-        band = WIDEBAND if is_wideband(piece) else TELEPHONE
-        seconds += piece.seconds
+            return np.array([GIVEN, len(piece) / FRAME_RATE, len(piece) / FRAME_RATE, 1, True])
+        band, rate = WIDEBAND if is_wideband(piece) else TELEPHONE, piece.rate
+        lengths.append(piece.seconds)
         speech[band] += Speech(piece, band).seconds
-    return np.array([max(speech, key=speech.__getitem__), seconds, sum(speech.values())])
+    band = max(speech, key=speech.__getitem__)
+    plain = rate == band and recording.path.lower().endswith(".wav")
+    return np.array([band, sum(lengths), sum(speech.values()), len(lengths), plain])

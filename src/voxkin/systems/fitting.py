@@ -89,7 +89,7 @@ def _mapping(material: Material, settings: FrontEndSettings) -> FeatureMapping |
 
 def _given_moments(material: Material) -> Array:
     """Given features come in any units, so each column is standardised over the training data."""
-    first = next(material.entries[0].pieces())
+    first = next(material.entries[0].pieces(material.cache))
     if not isinstance(first, np.ndarray):
         raise DataError("features and audio cannot be mixed")
     origin = np.stack([first.mean(axis=0), np.ones(first.shape[1])])  # near, to keep precision
