@@ -1,6 +1,6 @@
 """The CMLLR-SVM paper's tables and figure again, with every step of its pipeline switched on.
 
-    python benchmarks/cmllr_svm_paper.py DATA [--figures docs/figures]
+python benchmarks/cmllr_svm_paper.py DATA [--figures docs/figures]
 """
 
 import argparse
@@ -36,13 +36,20 @@ def main(data: Path, figures: Path) -> None:
     def forward(system: str, **settings):
         return trials.score(train(system, **settings), direction="forward")
 
-    rounds = (row(f"CMLLR-SVM {n + 1} it.", forward("cmllr-svm", adaptive_rounds=n)) for n in range(5))
+    rounds = (
+        row(f"CMLLR-SVM {n + 1} it.", forward("cmllr-svm", adaptive_rounds=n)) for n in range(5)
+    )
     print_table(["System", "MDC", "EER"], rounds)
 
     models = {name: train(system) for name, system in SYSTEMS.items()}
-    both = [[trials.score(m, direction=d) for d in ("forward", "backward")] for m in models.values()]
+    both = [
+        [trials.score(m, direction=d) for d in ("forward", "backward")] for m in models.values()
+    ]
     parts = dict(zip(SYSTEMS, both, strict=True))
-    parts |= {"Baseline (a+b)": both[0] + both[1], "All-combination (a+b+c)": both[0] + both[1] + both[2]}
+    parts |= {
+        "Baseline (a+b)": both[0] + both[1],
+        "All-combination (a+b+c)": both[0] + both[1] + both[2],
+    }
     fused = {name: fuse_scores(scores, trials.speakers[0]) for name, scores in parts.items()}
     print_table(["System", "MDC", "EER"], (row(*each) for each in fused.items()))
     print("\nAdding CMLLR changes the EER by", trials.change(*list(fused.values())[3:]))
@@ -57,7 +64,8 @@ def main(data: Path, figures: Path) -> None:
         rows.append([name, row("", plain)[2], row("", mapped)[2], trials.change(plain, mapped)])
     print_table(["Forward system", "EER without mapping", "With it", "Change"], rows)
     (member,) = models["MFCC-SVM (b)"].bands[0].members.values()
-    print(f"\nThe simulated channel is found for {channels_found(member.frontend, data, trials):.0%} of the tests")
+    found = channels_found(member.frontend, data, trials)
+    print(f"\nThe simulated channel is found for {found:.0%} of the tests")
 
 
 def channels_found(frontend: FrontEnd, data: Path, trials: DevList) -> float:

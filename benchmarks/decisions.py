@@ -7,6 +7,7 @@ The development speakers are split in two, and each half is judged by a calibrat
 
 import argparse
 import io
+import runpy
 from functools import cache, partial
 from pathlib import Path
 
@@ -20,18 +21,18 @@ import voxkin
 from voxkin import parallel
 from voxkin.audio.reading import read_audio
 from voxkin.scorers.pairs import Pairs
-from voxkin.verification.gallery import Gallery
 from voxkin.verification.voices import TWO_VOICES, unity
 
 
 class Bench:
     def __init__(self, data: Path, model: voxkin.Model) -> None:
         self.data, self.model = data, model
-        corpus = voxkin.read_corpus(SHARED / "speech/dev")
-        self.genders = {each.speaker: each.gender for each in corpus}
+        self.genders = {e.speaker: e.gender for e in voxkin.read_corpus(SHARED / "speech/dev")}
+        recipe = runpy.run_path(str(Path(__file__).parents[1] / "recipes/builtin.py"))
+        corpus = recipe["development"](data, self.genders)
         self.half = {who: n % 2 for n, who in enumerate(sorted(self.genders, key=self.genders.get))}
         others = ([each for each in corpus if self.half[each.speaker] != half] for half in (0, 1))
-        self.judges = [voxkin.calibrate(each, model, simulate_calls=True)[0] for each in others]
+        self.judges = [voxkin.calibrate(each, model)[0] for each in others]
         self.lists = {length: DevList(data / "wide" / f"{length}.txt") for length in LENGTHS}
 
     @cache  # noqa: B019 (there is one bench)
@@ -45,11 +46,19 @@ class Bench:
     def judge(self, length: str, enrolled, tests, rate: float = 0.01):
         """Each trial's ratio and whether it is accepted, by the half of its enrolled speaker."""
         listed = self.lists[length]
-        scored = Gallery(self.model.bands, enrolled).score(tests, Pairs(listed.trials.enroll, listed.trials.test))
+        pairs = Pairs(listed.trials.enroll, listed.trials.test)
+        scored = [judge.gallery(enrolled).score(tests, pairs) for judge in self.judges]
         halves = np.array([self.half[who] for who in listed.speakers[0]])
-        ratios = np.choose(halves, [scored.fused(each.calibrations) for each in self.judges])
-        accepted = [self.judges[half].decide(scored, n, rate) for n, half in enumerate(halves)]
-        return ratios, np.array([each.decision == "accept" for each in accepted])
+        both = list(zip(self.judges, scored, strict=True))
+        ratios = np.choose(halves, [each.fused(judge.calibrations) for judge, each in both])
+        accepted = np.zeros(len(halves), bool)
+        for half, (judge, each) in enumerate(both):
+            for bands, trials in each.by_bands().items():
+                mine = trials[halves[trials] == half]
+                accepted[mine] = ratios[mine] >= (
+                    judge.calibrations[bands].threshold(rate) or np.inf
+                )
+        return ratios, accepted
 
     def rates(self, length: str, accepted) -> list[str]:
         labels = self.lists[length].labels
@@ -58,7 +67,12 @@ class Bench:
     def row(self, length: str, enrolled, tests) -> list[str]:
         ratios, accepted = self.judge(length, enrolled, tests)
         metrics = self.lists[length].measure(ratios)
-        return [f"{metrics.eer:.1%}", f"{metrics.cllr:.3f}", f"{metrics.min_cllr:.3f}", *self.rates(length, accepted)]
+        return [
+            f"{metrics.eer:.1%}",
+            f"{metrics.cllr:.3f}",
+            f"{metrics.min_cllr:.3f}",
+            *self.rates(length, accepted),
+        ]
 
 
 FIGURES = ["EER", "Cllr", "minCllr", "False accepts", "Targets accepted"]
@@ -68,7 +82,10 @@ def verification(bench: Bench) -> None:
     rows = []
     for first, second in ("wide", "wide"), ("phone", "phone"), ("wide", "phone"):
         for length in LENGTHS:
-            sides = bench.voiceprints(first, length, "enroll"), bench.voiceprints(second, length, "test")
+            sides = (
+                bench.voiceprints(first, length, "enroll"),
+                bench.voiceprints(second, length, "test"),
+            )
             rows.append([first, second, length, *bench.row(length, *sides)])
     print_table(["Enrolment", "Test", "List", *FIGURES], rows)
 
@@ -92,7 +109,9 @@ def machine(samples, rate):
 
 def cheap_microphone(samples, rate):
     """Thin, peaky and overdriven."""
-    thin = signal.sosfilt(signal.cheby1(4, 9, [350, 6000], "bandpass", fs=rate, output="sos"), samples)
+    thin = signal.sosfilt(
+        signal.cheby1(4, 9, [350, 6000], "bandpass", fs=rate, output="sos"), samples
+    )
     return np.tanh(thin / thin.std() / 1.5) / 2, rate
 
 
@@ -100,7 +119,9 @@ def radio(samples, rate):
     """A narrow line with a codec that training never meets."""
     band = signal.butter(6, [400, 2800], "bandpass", fs=8000, output="sos")
     narrow, coded = signal.sosfilt(band, signal.resample_poly(samples, 8000, rate)), io.BytesIO()
-    soundfile.write(coded, narrow / abs(narrow).max() / 2, 8000, format="WAV", subtype="NMS_ADPCM_16")
+    soundfile.write(
+        coded, narrow / abs(narrow).max() / 2, 8000, format="WAV", subtype="NMS_ADPCM_16"
+    )
     return soundfile.read(io.BytesIO(coded.getvalue()))
 
 
@@ -126,7 +147,9 @@ def streaming(bench: Bench) -> None:
         enrolled = bench.voiceprints(band, "long", "enroll")
         accepted = bench.judge("long", enrolled, bench.voiceprints(band, "long", "test"))[1]
         for seconds in LOOKS:
-            heard = bench.voiceprints(band, "long", "test", lambda x, rate, s=seconds: (x[: s * rate], rate))
+            heard = bench.voiceprints(
+                band, "long", "test", lambda x, rate, s=seconds: (x[: s * rate], rate)
+            )
             accepted |= bench.judge("long", enrolled, heard, 0.01 * SHARE_OF_A_LOOK)[1]
         rows.append([f"{band}/long", *bench.rates("long", accepted)])
     print_table(["Stream, accepted at any look", *FIGURES[3:]], rows)
@@ -140,13 +163,24 @@ def identification(bench: Bench) -> None:
     for band in BANDS:
         for length in LENGTHS:
             names, known, strangers = bench.lists[length].trials, [], []
-            enrolled = zip(names.enroll_names, bench.voiceprints(band, length, "enroll"), strict=True)
-            chosen = {Path(name).parts[1]: (Path(name).parent, voiceprint) for name, voiceprint in enrolled}
-            for name, test in zip(names.test_names, bench.voiceprints(band, length, "test"), strict=True):
+            enrolled = zip(
+                names.enroll_names, bench.voiceprints(band, length, "enroll"), strict=True
+            )
+            chosen = {
+                Path(name).parts[1]: (Path(name).parent, voiceprint)
+                for name, voiceprint in enrolled
+            }
+            for name, test in zip(
+                names.test_names, bench.voiceprints(band, length, "test"), strict=True
+            ):
                 speaker = Path(name).parts[1]
                 for half, judge in enumerate(bench.judges):
-                    group = [who for who in chosen if (bench.half[who], bench.genders[who]) == (half, bench.genders[speaker])]
-                    gallery = Gallery(judge.bands, [chosen[who][1] for who in group])
+                    group = [
+                        who
+                        for who in chosen
+                        if (bench.half[who], bench.genders[who]) == (half, bench.genders[speaker])
+                    ]
+                    gallery = judge.gallery([chosen[who][1] for who in group])
                     named = identify(judge, group, gallery, test, 0.01, 1).speaker
                     if speaker not in group:
                         strangers.append(named is not None)
@@ -160,19 +194,38 @@ def two_voices(bench: Bench) -> None:
     rows, judge = [], partial(unity, bands=bench.model.bands, calibrations=bench.model.calibrations)
     for band in BANDS:
         names = bench.lists["short"].trials.enroll_names
-        alone, mixed = [read_audio(bench.data / band / name) for name in names], {True: [], False: []}
+        alone, mixed = (
+            [read_audio(bench.data / band / name) for name in names],
+            {True: [], False: []},
+        )
         for n, first in enumerate(alone):
             other = (n + 11) % len(names)
-            turns = [each.samples[: 20 * first.rate].reshape(-1, first.rate * 5 // 2) / each.samples.std() for each in (first, alone[other])]
+            turns = [
+                each.samples[: 20 * first.rate].reshape(-1, first.rate * 5 // 2)
+                / each.samples.std()
+                for each in (first, alone[other])
+            ]
             talk = np.hstack([turns[0][:4], turns[1][:4]]).ravel() / 30
             genders = {bench.genders[Path(names[each]).parts[1]] for each in (n, other)}
             mixed[len(genders) == 1].append(read_audio((talk, first.rate)))
         groups = alone, mixed[False], mixed[True]
-        rows.append([band, *(f"{np.mean(np.array(list(parallel.each(judge, each))) < TWO_VOICES):.0%}" for each in groups)])
-    print_table(["Refused, of 20 s clips", "One voice", "A woman and a man", "Two of one gender"], rows)
+        rows.append(
+            [
+                band,
+                *(
+                    f"{np.mean(np.array(list(parallel.each(judge, each))) < TWO_VOICES):.0%}"
+                    for each in groups
+                ),
+            ]
+        )
+    print_table(
+        ["Refused, of 20 s clips", "One voice", "A woman and a man", "Two of one gender"], rows
+    )
 
 
-PARTS = {each.__name__: each for each in (verification, shifts, streaming, identification, two_voices)}
+PARTS = {
+    each.__name__: each for each in (verification, shifts, streaming, identification, two_voices)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])

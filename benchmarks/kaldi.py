@@ -46,5 +46,11 @@ def write_gmm(path: Path, gmm) -> None:
         sizes = b"".join(b"\x04" + size.to_bytes(4, "little") for size in values.shape)
         return f"<{tag}> ".encode() + kind + sizes + values.astype("<f4").tobytes()
 
-    parts = {"WEIGHTS": gmm.weights, "MEANS_INVVARS": gmm.means / gmm.variances, "INV_VARS": 1 / gmm.variances}
-    path.write_bytes(b"\0B<DiagGMM> " + b"".join(map(tagged, parts, parts.values())) + b"</DiagGMM> ")
+    parts = {
+        "WEIGHTS": gmm.weights,
+        "MEANS_INVVARS": gmm.means / gmm.variances,
+        "INV_VARS": 1 / gmm.variances,
+    }
+    path.write_bytes(
+        b"\0B<DiagGMM> " + b"".join(map(tagged, parts, parts.values())) + b"</DiagGMM> "
+    )

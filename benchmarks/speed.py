@@ -63,18 +63,25 @@ def measure(names: list[str]) -> dict:
                     # Starting the programs and loading the models is not held against Kaldi,
                     # and two cores are taken to serve it exactly twice as fast.
                     if threads == 1:
-                        runs = [[kaldi.run(each, Path(scratch)) for each in (script, idle)] for _ in range(3)]
+                        runs = [
+                            [kaldi.run(each, Path(scratch)) for each in (script, idle)]
+                            for _ in range(3)
+                        ]
                         busy, starting = map(min, zip(*runs, strict=True))
                         stage.check(ours, read())
                     times[peer] = (busy - starting) / threads
                 results[name][threads] = times
-                print(name, threads, {k: round(v * 1e3, 1) for k, v in times.items()}, file=sys.stderr)
+                print(
+                    name, threads, {k: round(v * 1e3, 1) for k, v in times.items()}, file=sys.stderr
+                )
     return results
 
 
 def race(names: list[str], avx2: bool) -> dict:
     """Each side's best over OpenBLAS's kernels: NumPy and faiss do not like the same one."""
-    unset = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
+    unset = {
+        k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+    }
     environments = [os.environ | AVX2] if avx2 else [unset, os.environ][: 1 + (unset != os.environ)]
     command = [sys.executable, __file__, "--measure", *names]
     runs = [json.loads(subprocess.check_output(command, env=each)) for each in environments]
@@ -97,7 +104,9 @@ def main() -> None:
     parser.add_argument("stages", nargs="*")
     parser.add_argument("--json", action="store_true", help="print one thread's results as JSON")
     parser.add_argument("--avx2", action="store_true", help="hold both sides to AVX2")
-    parser.add_argument("--ivector", type=Path, metavar="DATA", help="add ivector-train, which takes minutes")
+    parser.add_argument(
+        "--ivector", type=Path, metavar="DATA", help="add ivector-train, which takes minutes"
+    )
     parser.add_argument("--measure", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.measure:
@@ -109,8 +118,14 @@ def main() -> None:
         table["ivector-train"] = {"1": ivector_training(args.ivector)}
     if args.json:
         keys = "ours", "peer", "ratio"
-        return print(json.dumps({name: {k: rows["1"][k] for k in keys} for name, rows in table.items()}))
-    print("| Stage | Fastest peer | Ours, ms | Peer, ms | Ratio | Ratio on two threads |\n" + "|---" * 6 + "|")
+        return print(
+            json.dumps({name: {k: rows["1"][k] for k in keys} for name, rows in table.items()})
+        )
+    print(
+        "| Stage | Fastest peer | Ours, ms | Peer, ms | Ratio | Ratio on two threads |\n"
+        + "|---" * 6
+        + "|"
+    )
     for name, rows in table.items():
         one, two = rows["1"], f"{rows['2']['ratio']:.1f}" if "2" in rows else ""
         times = f"{one['ours'] * 1e3:.1f} | {one['peer'] * 1e3:.0f}"

@@ -61,7 +61,9 @@ def correlated(least: float) -> Callable[[object, object], None]:
 def cepstra(kind: str, folder: Path) -> Stage:
     audio, plp = work.ten_minutes(), kind == "plp"
     count, window = (15, 30) if plp else (12, 25)
-    spectrum = Spectrum(kind, count, 24, window_ms=window, preemphasis=0, remove_dc=False, floor_db=200)
+    spectrum = Spectrum(
+        kind, count, 24, window_ms=window, preemphasis=0, remove_dc=False, floor_db=200
+    )
     for name, samples in ("all", audio.samples), ("none", audio.samples[:400]):
         soundfile.write(folder / f"{name}.wav", samples, 8000, subtype="PCM_16")
         (folder / f"{name}.scp").write_text(f"a {name}.wav\n")
@@ -74,10 +76,17 @@ def cepstra(kind: str, folder: Path) -> Stage:
         + "scp:{0}.scp ark:{0}.ark"
     )
     padded = np.pad(audio.samples, 28)  # librosa centres the window in the FFT
-    options = {"n_fft": 256, "win_length": 200, "hop_length": 80, "window": np.hamming(200).astype("f")}
+    options = {
+        "n_fft": 256,
+        "win_length": 200,
+        "hop_length": 80,
+        "window": np.hamming(200).astype("f"),
+    }
 
     def with_librosa():
-        mel = librosa.feature.melspectrogram(y=padded, sr=8000, n_mels=24, htk=True, norm=None, center=False, **options)
+        mel = librosa.feature.melspectrogram(
+            y=padded, sr=8000, n_mels=24, htk=True, norm=None, center=False, **options
+        )
         return librosa.feature.mfcc(S=np.log(mel + 1e-10), n_mfcc=13)[1:]
 
     read = lambda: kaldi.read_matrices(folder / "all.ark")[0].T[1:]  # noqa: E731
@@ -96,7 +105,9 @@ def _nearest(frames, centroids):
 
 def _sums(frames, nearest, size):
     ones, rows = np.ones(len(frames), np.float32), np.arange(len(frames) + 1)
-    return csr_array((ones, nearest, rows), (len(frames), size)).T @ frames, np.bincount(nearest, minlength=size)[:, None]
+    return csr_array((ones, nearest, rows), (len(frames), size)).T @ frames, np.bincount(
+        nearest, minlength=size
+    )[:, None]
 
 
 def kmeans(size: int, folder: Path) -> Stage:
@@ -106,11 +117,18 @@ def kmeans(size: int, folder: Path) -> Stage:
     def with_scikit_learn():  # its inner iteration, without the checks and copies of `fit`
         moved, scratch = np.empty_like(start), np.empty((2, size), np.float32)
         labels, threads = np.empty(len(frames), np.int32), faiss.omp_get_max_threads()
-        lloyd_iter_chunked_dense(frames, ones, start, moved, scratch[0], labels, scratch[1], threads)
+        lloyd_iter_chunked_dense(
+            frames, ones, start, moved, scratch[0], labels, scratch[1], threads
+        )
         return moved
 
-    peers = {"scikit-learn": with_scikit_learn, "faiss": lambda: np.divide(*_sums(frames, _nearest(frames, start)[1], size))}
-    return Stage(lambda: kmeans_step(Codebook(start), shards).means, peers, close(0.05), divisible=True)
+    peers = {
+        "scikit-learn": with_scikit_learn,
+        "faiss": lambda: np.divide(*_sums(frames, _nearest(frames, start)[1], size)),
+    }
+    return Stage(
+        lambda: kmeans_step(Codebook(start), shards).means, peers, close(0.05), divisible=True
+    )
 
 
 def _mixture(gmm: DiagonalGmm) -> GaussianMixture:
@@ -141,7 +159,12 @@ def em(size: int, folder: Path) -> Stage:
         sums = _posterior_sums(peer, frames, squares=True)
         return sums[:, 1:37] / sums[:, :1]
 
-    return Stage(lambda: em_step(gmm, shards).means, {"scikit-learn": with_scikit_learn}, close(2e-3), divisible=True)
+    return Stage(
+        lambda: em_step(gmm, shards).means,
+        {"scikit-learn": with_scikit_learn},
+        close(2e-3),
+        divisible=True,
+    )
 
 
 def vq_map(folder: Path) -> Stage:
@@ -155,7 +178,11 @@ def vq_map(folder: Path) -> Stage:
             centroids = (sums + 12 * prior) / (counts + 12)
         return centroids
 
-    return Stage(lambda: adapt(codebook, frames, Adaptation(12, 2)).means, {"faiss": with_faiss}, correlated(0.99))
+    return Stage(
+        lambda: adapt(codebook, frames, Adaptation(12, 2)).means,
+        {"faiss": with_faiss},
+        correlated(0.99),
+    )
 
 
 def gmm_map(folder: Path) -> Stage:
@@ -166,7 +193,11 @@ def gmm_map(folder: Path) -> Stage:
         sums = _posterior_sums(peer, frames, squares=False)
         return (sums[:, 1:] + 16 * gmm.means) / (sums[:, :1] + 16)
 
-    return Stage(lambda: adapt(gmm, frames, Adaptation()).means, {"scikit-learn": with_scikit_learn}, close(1e-3))
+    return Stage(
+        lambda: adapt(gmm, frames, Adaptation()).means,
+        {"scikit-learn": with_scikit_learn},
+        close(1e-3),
+    )
 
 
 def scoring(kind: str, folder: Path) -> Stage:
@@ -204,7 +235,7 @@ def scoring(kind: str, folder: Path) -> Stage:
     script = select + rescore
 
     def read():
-        # Kaldi takes a list whose ends differ by 4 for a range, which is right only if it is sorted.
+        # Kaldi takes a list whose ends differ by 4 for a range, which holds only if it is sorted.
         with kaldi_native_io.SequentialInt32VectorVectorReader(f"ark:{folder}/all.best") as reader:
             (best,) = [[sorted(row) for row in rows] for _, rows in reader]
         with kaldi_native_io.Int32VectorVectorWriter(f"ark:{folder}/all.best") as writer:
@@ -213,7 +244,9 @@ def scoring(kind: str, folder: Path) -> Stage:
         means = np.mean(kaldi.read_vectors(folder / "all.out"), axis=1, dtype=float)
         return (means[1:] - means[0]) * (1 if kind == "gmm" else 2 * variance)
 
-    return Stage(ours, {}, close(5e-4), {"Kaldi": (script.format("all"), script.format("none"), read)})
+    return Stage(
+        ours, {}, close(5e-4), {"Kaldi": (script.format("all"), script.format("none"), read)}
+    )
 
 
 def cmllr(folder: Path) -> Stage:
@@ -221,10 +254,13 @@ def cmllr(folder: Path) -> Stage:
     kaldi.write_gmm(folder / "0.gmm", gmm)
     kaldi.write_frames(folder / "all.ark", {"a": frames})
     kaldi.write_frames(folder / "none.ark", {"a": frames[:1]})
-    script = "gmm-gselect --n=5 0.gmm ark:{0}.ark ark:{0}.best; gmm-global-est-fmllr --gselect=ark:{0}.best 0.gmm ark:{0}.ark ark:{0}.out"
+    script = "gmm-gselect --n=5 0.gmm ark:{0}.ark ark:{0}.best; "
+    script += "gmm-global-est-fmllr --gselect=ark:{0}.best 0.gmm ark:{0}.ark ark:{0}.out"
 
     def check(ours, theirs):
-        fits = [Transform(each).log_likelihood(gmm, frames) for each in (np.eye(47, 48), ours, theirs)]
+        fits = [
+            Transform(each).log_likelihood(gmm, frames) for each in (np.eye(47, 48), ours, theirs)
+        ]
         assert fits[1] - fits[0] > 0.99 * (fits[2] - fits[0]), f"objectives {fits}"
         correlated(0.99)((ours - np.eye(47, 48)).ravel(), (theirs - np.eye(47, 48)).ravel())
 

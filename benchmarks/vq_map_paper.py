@@ -1,6 +1,6 @@
 """The VQ-MAP paper's figures and tables again, on the development lists.
 
-    python benchmarks/vq_map_paper.py DATA [--figures docs/figures]
+python benchmarks/vq_map_paper.py DATA [--figures docs/figures]
 """
 
 import argparse
@@ -37,7 +37,9 @@ def train(data: Path, system: str, adaptation: Adaptation, **others):
 
 def figure_1(path: Path) -> None:
     random = np.random.default_rng(1)
-    prior = train_codebook(in_memory(random.normal(size=(4000, 2)).astype("f")), MixtureSettings(16))
+    prior = train_codebook(
+        in_memory(random.normal(size=(4000, 2)).astype("f")), MixtureSettings(16)
+    )
     speech = random.normal([0.7, 0.4], [0.45, 0.6], (250, 2)).astype("f")
     figure = new_figure(5, 4.2)
     axes = figure.subplots()
@@ -74,11 +76,17 @@ def figure_3(data: Path, path: Path) -> None:
             exact = trials.measure(scores[name])
             fast = trials.measure(trials.score(train(data / band, *method)))
             change = trials.change(scores["VQ-MAP (I = 2)"], scores[name])
-            rows.append([band, name, f"{exact.eer:.2%}", f"{exact.min_dcf:.3f}", change, f"{fast.eer:.2%}"])
-        draw_det(axes, {name: (each, trials.labels) for name, each in scores.items()}, DEFAULT_COSTS)
+            rows.append(
+                [band, name, f"{exact.eer:.2%}", f"{exact.min_dcf:.3f}", change, f"{fast.eer:.2%}"]
+            )
+        draw_det(
+            axes, {name: (each, trials.labels) for name, each in scores.items()}, DEFAULT_COSTS
+        )
         axes.set_title(f"{band}/long")
     save_figure(figure, path)
-    print_table(["Band", "Method", "EER", "minDCF", "EER against VQ-MAP", "EER with the shortlist"], rows)
+    print_table(
+        ["Band", "Method", "EER", "minDCF", "EER against VQ-MAP", "EER with the shortlist"], rows
+    )
 
 
 def tables(data: Path) -> None:
@@ -87,25 +95,47 @@ def tables(data: Path) -> None:
     extract = partial(voxkin.features, model=model)
     pooled = [extract(each.recording)[::5] for each in voxkin.read_corpus(data / "train.csv")]
     shards = in_memory(np.concatenate(pooled))
-    enrolled, tests = ([extract(data / name) for name in side[:30]] for side in (names.enroll_names, names.test_names))
+    enrolled, tests = (
+        [extract(data / name) for name in side[:30]]
+        for side in (names.enroll_names, names.test_names)
+    )
     first, second = [], {name: [] for name in METHODS}
     for size in SIZES:
         gmm = train_gmm(shards, MixtureSettings(size, em_iterations=2))
         for name, (system, adaptation) in METHODS.items():
             background = Codebook(gmm.means) if system == "vq-map" else gmm
-            adapting = [min(timed(partial(adapt, background, x, adaptation)) for _ in range(3)) for x in enrolled]
+            adapting = [
+                min(timed(partial(adapt, background, x, adaptation)) for _ in range(3))
+                for x in enrolled
+            ]
             second[name].append(np.mean(adapting))
             if size == 64:
                 scorer = FrameScorer(background, adaptation, 0)
                 speaker = scorer.enroll([scorer.summarize(enrolled[0])])
-                matching = [timed(lambda x=x, s=scorer, m=speaker: s.score(m, s.probe([x]), Pairs.all(1, 1))) for x in tests]
+                matching = [
+                    timed(
+                        lambda x=x, s=scorer, m=speaker: s.score(m, s.probe([x]), Pairs.all(1, 1))
+                    )
+                    for x in tests
+                ]
                 with parallel.running_on(parallel.Threads(1)):
-                    training = timed(partial(train_codebook if system == "vq-map" else train_gmm, shards, MixtureSettings()))
-                spreads = (f"{np.mean(t) * 1e3:.2f} ± {np.std(t) * 1e3:.2f}" for t in (adapting, matching))
+                    training = timed(
+                        partial(
+                            train_codebook if system == "vq-map" else train_gmm,
+                            shards,
+                            MixtureSettings(),
+                        )
+                    )
+                spreads = (
+                    f"{np.mean(t) * 1e3:.2f} ± {np.std(t) * 1e3:.2f}" for t in (adapting, matching)
+                )
                 first.append([name, f"{training:.2f}", *spreads])
     print_table(["Method", "Background model, s", "Adaptation, ms", "Matching, ms"], first)
     unit = np.array(second["VQ-MAP (I = 2)"])
-    print_table(["Method", *map(str, SIZES)], [[name, *np.round(times / unit, 2)] for name, times in second.items()])
+    print_table(
+        ["Method", *map(str, SIZES)],
+        [[name, *np.round(times / unit, 2)] for name, times in second.items()],
+    )
 
 
 if __name__ == "__main__":

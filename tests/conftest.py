@@ -26,6 +26,7 @@ def shared():
 def _scratch_home(tmp_path_factory):
     """Tests never touch the user's own cache or store."""
     home = tmp_path_factory.mktemp("home")
+    os.environ.pop("VOXKIN_DEBUG", None)
     os.environ.update(VOXKIN_CACHE=str(home / "cache"), VOXKIN_STORE=str(home / "speakers.db"))
 
 
@@ -47,7 +48,9 @@ def corpus(shared, tmp_path_factory):
         for number, source in enumerate(sorted((shared / "speech/dev" / speaker).iterdir())[:2]):
             samples, rate = soundfile.read(source, 15 * 16000)
             soundfile.write(folder / speaker / f"{source.stem}.wav", samples, rate)
-            rows.append(f"{speaker}/{source.stem}.wav,{speaker},{source.stem},{gender},line{number}")
+            rows.append(
+                f"{speaker}/{source.stem}.wav,{speaker},{source.stem},{gender},line{number}"
+            )
     (folder / "train.csv").write_text("\n".join(rows))
     return folder / "train.csv"
 

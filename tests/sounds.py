@@ -20,7 +20,9 @@ def silence(t, rate, random):
 
 
 def noise(t, rate, random):
-    return signal.lfilter([1], [1, -random.choice([0, 0.9, 0.99, 0.999])], random.normal(size=len(t)))
+    return signal.lfilter(
+        [1], [1, -random.choice([0, 0.9, 0.99, 0.999])], random.normal(size=len(t))
+    )
 
 
 def resonant_noise(t, rate, random):
@@ -45,7 +47,9 @@ def tone(t, rate, random):
 
 def ringing(t, rate, random):
     pair = random.choice([(350, 440), (440, 480), (480, 620), (400, 450)])
-    return np.sin(2 * np.pi * np.outer(t, pair)).sum(axis=1) * held([1, 0], t, random.uniform(0.2, 2))
+    return np.sin(2 * np.pi * np.outer(t, pair)).sum(axis=1) * held(
+        [1, 0], t, random.uniform(0.2, 2)
+    )
 
 
 def dtmf(t, rate, random):
@@ -84,7 +88,21 @@ def chords(t, rate, random):
     return voices + drums / drums.std() * random.choice([0, 0.2])
 
 
-FAMILIES = [silence, noise, resonant_noise, noise_bursts, hum, tone, ringing, dtmf, siren, clicks, melody, vibrato, chords]
+FAMILIES = [
+    silence,
+    noise,
+    resonant_noise,
+    noise_bursts,
+    hum,
+    tone,
+    ringing,
+    dtmf,
+    siren,
+    clicks,
+    melody,
+    vibrato,
+    chords,
+]
 
 
 def draw(family, seed):

@@ -1,6 +1,6 @@
 """A trained model: load it, make voiceprints, and compare them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from voxkin import artifact
+from voxkin.arrays import Array
 from voxkin.audio.reading import MAX_SECONDS, describe
 from voxkin.audio.signal import Source
 from voxkin.errors import DataError, ModelError
@@ -22,6 +23,10 @@ from voxkin.verification.gallery import Gallery, MemberScores, band_pair
 from voxkin.verification.voiceprint import Voiceprint, analyze
 
 BUILTIN = Path(__file__).with_name("builtin.voxkin")
+_STRANGE = (
+    "both recordings share conditions unlike those that the model was calibrated on, which could "
+    "explain the match; `voxkin calibrate` on such recordings settles it"
+)
 MAX_FILE_BYTES = 4 * 10**9
 
 
@@ -30,6 +35,7 @@ class Model(artifact.Part, frozen=True):
     bands: tuple[Band, ...]
     settings: dict[str, Any]  # as it was trained, for the record
     calibrations: dict[str, Calibration] = {}  # noqa: RUF012 (msgspec copies it) by pair of bands
+    familiar: dict[int, Array] = {}  # noqa: RUF012 (the calibration's mean context)
     false_accept_rate: float = 0.01
     credit: str = ""  # for the training data
 
@@ -99,7 +105,7 @@ class Model(artifact.Part, frozen=True):
         rate = self.rate(false_accept_rate)
         read = partial(self.voiceprint, channel=channel, max_seconds=max_seconds)
         first = enrollment if isinstance(enrollment, Voiceprint) else read(enrollment, "enrollment")
-        gallery = Gallery(self.bands, [first])
+        gallery = self.gallery([first])
         second = test if isinstance(test, Voiceprint) else read(test, "test", against=gallery.bands)
         decision = self.decide(gallery.score([second], Pairs.all(1, 1)), 0, rate)
         for role, given, voiceprint in ("enrolment", enrollment, first), ("test", test, second):
@@ -108,6 +114,9 @@ class Model(artifact.Part, frozen=True):
                 return replace(decision, reason=f"{name} {voiceprint.reason}")
         return decision
 
+    def gallery(self, voiceprints: Sequence[Voiceprint], genders: Sequence[str] = ()) -> Gallery:
+        return Gallery(self.bands, voiceprints, genders, self.familiar)
+
     def rate(self, false_accept_rate: float | None) -> float:
         """The false-accept rate that was asked for, or else the model's own."""
         return checked_rate(
@@ -115,7 +124,7 @@ class Model(artifact.Part, frozen=True):
         )
 
     def decide(self, scored: MemberScores, trial: int, false_accept_rate: float) -> Decision:
-        scores, seconds, bands, usable = (column[trial] for column in scored)
+        scores, seconds, bands, _, usable = (column[trial] for column in scored)
         undecided = Decision(
             decision="inconclusive",
             score=float(scores.mean()) if usable else None,
@@ -129,8 +138,16 @@ class Model(artifact.Part, frozen=True):
             return replace(
                 undecided, reason=f"the model is not calibrated{which}: see `voxkin calibrate`"
             )
-        llr = float(calibration(scores[np.newaxis], seconds[np.newaxis])[0])
-        return judge(undecided, llr, calibration, false_accept_rate)
+        llr = float(scored.calibrated(calibration, np.array([trial]))[0])
+        decision = judge(undecided, llr, calibration, false_accept_rate)
+        if decision.reason and decision.threshold is not None:
+            unsuspecting = calibration(scores[np.newaxis], seconds[np.newaxis])[0]
+            return (
+                replace(decision, reason=_STRANGE)
+                if unsuspecting >= decision.threshold
+                else decision
+            )
+        return decision
 
 
 def as_model(model: Model | PathLike | None) -> Model:

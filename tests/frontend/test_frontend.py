@@ -22,7 +22,9 @@ LIFTER = 1 + 11 * np.sin(np.pi * np.arange(1, 13) / 22)  # a scale, which normal
 def htk(shared, name, **settings):
     """Our static features and HCopy's vectors, for the same samples in 16-bit units."""
     audio = read_audio(shared / "formats/htk/test.wav")
-    spectrum = Spectrum(**{"bands": 23, "preemphasis": 0, "remove_dc": False, "floor_db": 200} | settings)
+    spectrum = Spectrum(
+        **{"bands": 23, "preemphasis": 0, "remove_dc": False, "floor_db": 200} | settings
+    )
     ours = static_features(Audio(audio.samples * 32768, audio.rate), spectrum)
     theirs = np.fromfile(shared / f"formats/htk/test.wav.{name}", ">f4", offset=12)
     return ours, theirs.reshape(ours.shape[1], -1)
@@ -89,7 +91,9 @@ def test_feature_mapping_finds_the_channel_and_removes_it():
     centres = random.normal(0, 6, (4, 3))
 
     def through(offset):
-        return (centres[random.integers(4, size=4000)] + random.normal(offset, 1, (4000, 3))).astype("f")
+        return (
+            centres[random.integers(4, size=4000)] + random.normal(offset, 1, (4000, 3))
+        ).astype("f")
 
     shards = {"f/dull": in_memory(through(-0.7)), "f/bright": in_memory(through(0.7))}
     mapping = FeatureMapping.train(shards, MixtureSettings(components=4))
@@ -109,7 +113,12 @@ def test_each_effect_changes_the_sound_repeatably_and_keeps_the_speech(clips, ef
         for chance in (0, 1, 1)
     )
     assert_array_equal(altered, again)
-    assert 0.2 < abs(signal.correlate(plain, altered)).max() / np.sqrt((plain @ plain) * (altered @ altered)) < 0.99999
+    assert (
+        0.2
+        < abs(signal.correlate(plain, altered)).max()
+        / np.sqrt((plain @ plain) * (altered @ altered))
+        < 0.99999
+    )
 
 
 def test_speed_moves_the_pitch_and_calls_are_narrow(clips):

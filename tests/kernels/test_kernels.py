@@ -142,7 +142,9 @@ def test_correlation_peaks():
         shifted = sliding_window_view(samples[3 + 40 * t :], 101)[:70]
         curve = shifted @ shifted[0] / np.linalg.norm(shifted, axis=1) / np.linalg.norm(shifted[0])
         peak = 30 + curve[30:45].argmax()
-        parabola = np.polynomial.Polynomial.fit(peak + np.arange(-1, 2), curve[peak - 1 : peak + 2], 2)
+        parabola = np.polynomial.Polynomial.fit(
+            peak + np.arange(-1, 2), curve[peak - 1 : peak + 2], 2
+        )
         (top,) = parabola.deriv().roots()
         assert_allclose([height[t], lag[t]], [parabola(top), top], rtol=1e-3)
         assert_allclose(energy[t], shifted[0] @ shifted[0], rtol=1e-4)
@@ -167,7 +169,9 @@ def test_warping_with_ties(count, dims):
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names x86 processors")
-@pytest.mark.parametrize(("cpu", "features", "lanes"), [("haswell", "+avx,+avx2,+fma", 8), ("x86-64", "", 4)])
+@pytest.mark.parametrize(
+    ("cpu", "features", "lanes"), [("haswell", "+avx,+avx2,+fma", 8), ("x86-64", "", 4)]
+)
 def test_narrower_registers(cpu, features, lanes):
     if lanes >= vector.LANES:
         pytest.skip("this processor is no wider")

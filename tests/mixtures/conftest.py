@@ -8,7 +8,9 @@ from voxkin.mixtures.gmm import DiagonalGmm
 def gmm():
     random = np.random.default_rng(0)
     shape = 11, 5
-    return DiagonalGmm(np.full(11, 1 / 11), random.normal(0, 2, shape), random.uniform(0.3, 1, shape))
+    return DiagonalGmm(
+        np.full(11, 1 / 11), random.normal(0, 2, shape), random.uniform(0.3, 1, shape)
+    )
 
 
 @pytest.fixture

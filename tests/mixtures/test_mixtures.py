@@ -68,7 +68,11 @@ def test_no_relevance_leaves_unseen_components_alone(gmm):
 
 def test_an_em_step_is_scikit_learns(gmm, draw):
     frames = draw(20_000) * 1.2
-    start = {"weights_init": gmm.weights, "means_init": gmm.means, "precisions_init": 1 / gmm.variances}
+    start = {
+        "weights_init": gmm.weights,
+        "means_init": gmm.means,
+        "precisions_init": 1 / gmm.variances,
+    }
     oracle = GaussianMixture(len(gmm.means), covariance_type="diag", max_iter=1, **start)
     with pytest.warns(UserWarning, match="converge"):
         oracle.fit(frames.astype(float))

@@ -53,7 +53,9 @@ def test_mllr_finds_the_means_and_the_covariances_apart(gmm):
     frames = (distortion(5)(gmm.means)[chosen] + noise @ h.T).astype(np.float32)
     means = estimate_mllr(gmm, frames, CONVERGED)
     assert_allclose(means.matrix, distortion(5).matrix, atol=0.03)
-    found = estimate_mllr_covariance(gmm, frames, means, TransformSettings(prior_frames=0, passes=5))
+    found = estimate_mllr_covariance(
+        gmm, frames, means, TransformSettings(prior_frames=0, passes=5)
+    )
     for variances in gmm.variances:
         assert_allclose(found * variances @ found.T, h * variances @ h.T, atol=0.03)
 
@@ -64,6 +66,8 @@ def test_the_likelihood_does_not_fall_over_adaptive_training(gmm, draw):
     gmm, transforms, fits = em_step(gmm, shards), [Transform.identity(5)] * 6, []
     for _ in range(5):
         fits.append(sum(map(lambda t, x, g=gmm: t.log_likelihood(g, x), transforms, speakers)))
-        gmm, transforms = adaptive_round(gmm, shards, transforms, TransformSettings(prior_frames=0), 2)
+        gmm, transforms = adaptive_round(
+            gmm, shards, transforms, TransformSettings(prior_frames=0), 2
+        )
     assert all(later > earlier - 1e-4 for earlier, later in pairwise(fits))
     assert fits[-1] > fits[0] + 1

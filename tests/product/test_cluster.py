@@ -21,8 +21,18 @@ def cluster(tmp_path):
 
         def start(*arguments):
             shared = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
-            command = [sys.executable, "-m", "dask", *arguments, *shared, "--scheduler-file", "scheduler.json"]
-            process = stack.enter_context(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
+            command = [
+                sys.executable,
+                "-m",
+                "dask",
+                *arguments,
+                *shared,
+                "--scheduler-file",
+                "scheduler.json",
+            ]
+            process = stack.enter_context(
+                subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL)
+            )
             stack.callback(process.kill)
             return process
 
@@ -44,7 +54,9 @@ def test_the_same_model_and_scores_even_if_a_worker_dies(cluster, corpus, tmp_pa
     monkeypatch.chdir(corpus.parent)  # the workers' folder is another
     here = voxkin.Run(cache=tmp_path / "here")
     there = voxkin.Run(cache=tmp_path / "there", scheduler=address, progress=kill_one_halfway)
-    local, spread = (voxkin.train("train.csv", "ivector", settings=SETTINGS, run=run) for run in (here, there))
+    local, spread = (
+        voxkin.train("train.csv", "ivector", settings=SETTINGS, run=run) for run in (here, there)
+    )
     assert [worker.poll() for worker in workers] == [-9, None]
     assert artifact.fingerprint(spread) == artifact.fingerprint(local)
     trials = cross_session_trials(voxkin.read_corpus("train.csv"), limit=200)

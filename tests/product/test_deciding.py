@@ -61,7 +61,9 @@ def encoded(samples, rate, kind):
     if kind in ("m4a", "OPUS"):
         with av.open(file, "w", "ipod" if kind == "m4a" else "ogg") as container:
             coded_rate = rate if kind == "m4a" or rate != 44100 else 48000  # Opus has no 44.1 kHz
-            stream = container.add_stream("aac" if kind == "m4a" else "libopus", coded_rate, layout="mono")
+            stream = container.add_stream(
+                "aac" if kind == "m4a" else "libopus", coded_rate, layout="mono"
+            )
             frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
             frame.rate = rate
             container.mux([*stream.encode(frame), *stream.encode()])
@@ -127,7 +129,9 @@ def test_a_stream_looks_at_fixed_points_and_ends_as_the_batch(clips, speech, siz
     for start in range(0, len(samples), size):
         stream.feed(samples[start : start + size])
     heard = samples[: LOOKS[1] * 16000], 16000
-    assert stream.decision == model.compare(clips["john-1"], heard, false_accept_rate=0.01 * SHARE_OF_A_LOOK)
+    assert stream.decision == model.compare(
+        clips["john-1"], heard, false_accept_rate=0.01 * SHARE_OF_A_LOOK
+    )
     assert stream.finish() == model.compare(clips["john-1"], clips["john-2"])
 
 

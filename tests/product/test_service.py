@@ -30,22 +30,37 @@ HOSTILE = "<img src=x onerror=alert(1)>/a b?c#d"
 
 @contextmanager
 def serving(folder, *options):
-    command = [sys.executable, "-u", "-m", "voxkin", "serve", "--port", "0", "--store", folder / "speakers.db", *options]
+    command = [
+        sys.executable,
+        "-u",
+        "-m",
+        "voxkin",
+        "serve",
+        "--port",
+        "0",
+        "--store",
+        folder / "speakers.db",
+        *options,
+    ]
     environment = {k: v for k, v in os.environ.items() if k != "VOXKIN_TOKEN"}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
         try:
             token = process.stdout.readline().removeprefix("Token: ").strip()
             url = next(line.split()[-1] for line in process.stdout if line.startswith("Listening"))
             headers = {"Authorization": f"Bearer {token}"}
             with httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False) as http:
-                yield SimpleNamespace(process=process, url=url, token=token, headers=headers, http=http)
+                yield SimpleNamespace(
+                    process=process, url=url, token=token, headers=headers, http=http
+                )
         finally:
             process.kill()
 
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    limits = "--max-megabytes 5 --max-seconds 30 --max-attempts 6 --max-concurrency 4".split()
+    limits = "--max-megabytes=5", "--max-seconds=30", "--max-attempts=6", "--max-concurrency=4"
     with serving(tmp_path_factory.mktemp("service"), *limits) as running:
         yield running
 
@@ -69,7 +84,9 @@ def test_the_life_of_a_speaker(service, upload, clips):
     assert enroll(service, upload, HOSTILE, "cori-1").json()["name"] == HOSTILE
     assert HOSTILE in [each["name"] for each in http.get("/v1/speakers").json()]
     verified = http.post(f"{path}/verify", files=upload("cori-2")).json()
-    assert verified["llr"] == pytest.approx(voxkin.compare(clips["cori-1"], clips["cori-2"]).llr, abs=0.01)
+    assert verified["llr"] == pytest.approx(
+        voxkin.compare(clips["cori-1"], clips["cori-2"]).llr, abs=0.01
+    )
     assert http.post("/v1/identify", files=upload("cori-2")).json()["speaker"] == HOSTILE
     pair = {side: file for side, (_, file) in zip("ab", upload("john-1", "cori-1"), strict=True)}
     assert http.post("/v1/compare", files=pair).json()["decision"] == "reject"
@@ -87,7 +104,9 @@ def test_everything_about_speakers_needs_the_token(service):
         assert len(calls) == 7
         for method, path in [*calls, ("get", "/v1/metrics")]:
             for headers in {}, {"Authorization": "Bearer wrong"}:
-                answer = anybody.request(method, path, headers=headers, params={"token": service.token})
+                answer = anybody.request(
+                    method, path, headers=headers, params={"token": service.token}
+                )
                 assert answer.status_code == 401
     with pytest.raises(InvalidStatus, match="401"):
         stream(service, subprotocols=["bearer", "wrong"])
@@ -108,7 +127,9 @@ def test_limits_and_bad_input(service, upload, clips):
     ]:
         assert http.post("/v1/identify", **request).status_code == status
     enroll(service, upload, "tried")
-    answers = [http.post(f"/v1/speakers/{'%20' * n}tried/verify", files=upload("cori-1")) for n in range(7)]
+    answers = [
+        http.post(f"/v1/speakers/{'%20' * n}tried/verify", files=upload("cori-1")) for n in range(7)
+    ]
     assert [each.status_code for each in answers] == [200] * 6 + [429]
     assert int(answers[-1].headers["Retry-After"]) > 0
     http.delete("/v1/speakers/tried")
@@ -116,8 +137,11 @@ def test_limits_and_bad_input(service, upload, clips):
 
 def test_a_busy_service_says_so(service):
     head = f"POST /v1/identify HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {service.token}\r\n"
-    head += "Content-Type: multipart/form-data; boundary=b\r\nContent-Length: 99\r\nExpect: 100-continue\r\n\r\n"
-    held = [socket.create_connection(("127.0.0.1", httpx.URL(service.url).port), 10) for _ in range(4)]
+    head += "Content-Type: multipart/form-data; boundary=b\r\n"
+    head += "Content-Length: 99\r\nExpect: 100-continue\r\n\r\n"
+    held = [
+        socket.create_connection(("127.0.0.1", httpx.URL(service.url).port), 10) for _ in range(4)
+    ]
     for connection in held:
         connection.sendall(head.encode())
         assert b"100 Continue" in connection.recv(99)
@@ -127,10 +151,17 @@ def test_a_busy_service_says_so(service):
     assert 200 in (service.http.get("/v1/speakers").status_code for _ in range(200))
 
 
-@pytest.mark.parametrize(("encoding", "subtype", "rate"), [("pcm16", "PCM_16", 16000), ("ulaw", "ULAW", 8000), ("alaw", "ALAW", 8000)])
+@pytest.mark.parametrize(
+    ("encoding", "subtype", "rate"),
+    [("pcm16", "PCM_16", 16000), ("ulaw", "ULAW", 8000), ("alaw", "ALAW", 8000)],
+)
 def test_streaming_ends_as_the_upload_does(service, upload, clips, encoding, subtype, rate):
     enroll(service, upload, encoding)
-    samples, raw, wav = soxr.resample(soundfile.read(clips["john-2"])[0] * 0.8, 16000, rate), io.BytesIO(), io.BytesIO()
+    samples, raw, wav = (
+        soxr.resample(soundfile.read(clips["john-2"])[0] * 0.8, 16000, rate),
+        io.BytesIO(),
+        io.BytesIO(),
+    )
     soundfile.write(raw, samples, rate, subtype, "LITTLE", "RAW")
     soundfile.write(wav, samples, rate, subtype, format="WAV")
     with stream(service, additional_headers=service.headers) as live:
@@ -139,14 +170,18 @@ def test_streaming_ends_as_the_upload_does(service, upload, clips, encoding, sub
             live.send(raw.getvalue()[start : start + 3333])
         live.send("end")
         *looks, last = map(json.loads, live)
-    batch = service.http.post(f"/v1/speakers/{encoding}/verify", files={"audio": wav.getvalue()}).json()
+    batch = service.http.post(
+        f"/v1/speakers/{encoding}/verify", files={"audio": wav.getvalue()}
+    ).json()
     assert [look["final"] for look in looks] == [False, False]
     assert last == batch | {"final": True}
     assert last["decision"] == "accept"
     service.http.delete(f"/v1/speakers/{encoding}")
 
 
-@pytest.mark.parametrize(("opening", "status"), [("{", 422), ('{"speaker": "nobody", "rate": 8000}', 404)])
+@pytest.mark.parametrize(
+    ("opening", "status"), [("{", 422), ('{"speaker": "nobody", "rate": 8000}', 404)]
+)
 def test_a_bad_stream_is_told_why(service, opening, status):
     with stream(service, subprotocols=["bearer", service.token]) as live:
         live.send(opening)
@@ -170,7 +205,9 @@ def test_no_acknowledged_enrolment_dies_with_the_server(tmp_path, upload):
             list(pool.map(attempt, range(40)))
         assert service.process.stdout.read() == ""  # so no token, name or audio was logged
     assert 12 <= len(acknowledged) < 40
-    assert set(acknowledged) <= {each.name for each in voxkin.Store(tmp_path / "speakers.db").speakers()}
+    assert set(acknowledged) <= {
+        each.name for each in voxkin.Store(tmp_path / "speakers.db").speakers()
+    }
 
 
 def test_the_page_with_a_fake_microphone(service, clips, tmp_path):
@@ -180,7 +217,9 @@ def test_the_page_with_a_fake_microphone(service, clips, tmp_path):
     flags = "--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream", "--disable-quic"
     with sync_playwright() as playwright:
         microphone = f"--use-file-for-fake-audio-capture={tmp_path}/microphone.wav"
-        page = playwright.chromium.launch(executable_path=chromium, args=[*flags, microphone]).new_page()
+        page = playwright.chromium.launch(
+            executable_path=chromium, args=[*flags, microphone]
+        ).new_page()
         requested, result = [], page.locator("#result")
         page.on("request", lambda request: requested.append(request.url))
         page.goto(service.url)

@@ -88,7 +88,11 @@ def test_the_threshold_allows_for_the_number_enrolled(store, clips):
     assert store.identify(clips["john-2"]).threshold > alone.threshold
     lowest = store.model.calibrations["16000/16000"].rates[0]
     crowded = store.identify(clips["john-2"], false_accept_rate=1.5 * lowest)
-    assert (crowded.decision, crowded.speaker, crowded.ranking[0].name) == ("inconclusive", None, "john")
+    assert (crowded.decision, crowded.speaker, crowded.ranking[0].name) == (
+        "inconclusive",
+        None,
+        "john",
+    )
     assert "nobody is named" in crowded.reason
 
 
@@ -122,11 +126,15 @@ def test_foreign_and_newer_files_are_left_alone(store, tmp_path):
 
 def test_writers_may_race_from_the_first_moment(tmp_path, clips):
     def enroll(n):
-        voxkin.Store(tmp_path / "speakers.db").enroll(f"speaker {n % 4}", f"{clips['john-1']}@0-{4 + n / 2}")
+        voxkin.Store(tmp_path / "speakers.db").enroll(
+            f"speaker {n % 4}", f"{clips['john-1']}@0-{4 + n / 2}"
+        )
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(enroll, range(8)))
-    assert [each.recordings for each in voxkin.Store(tmp_path / "speakers.db").speakers()] == [2] * 4
+    assert [each.recordings for each in voxkin.Store(tmp_path / "speakers.db").speakers()] == [
+        2
+    ] * 4
 
 
 WRITER = """
@@ -145,7 +153,11 @@ def test_it_is_whole_after_kill_9(tmp_path, clips):
     for turn in range(3):
         command = [sys.executable, "-c", WRITER, path]
         writers = [
-            subprocess.Popen([*command, f"{turn}{side}", clips["john-1"], clips["john-2"]], stdout=subprocess.PIPE, text=True)
+            subprocess.Popen(
+                [*command, f"{turn}{side}", clips["john-1"], clips["john-2"]],
+                stdout=subprocess.PIPE,
+                text=True,
+            )
             for side in "ab"
         ]
         acknowledged |= {writer.stdout.readline().strip() for writer in writers}

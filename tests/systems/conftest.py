@@ -19,5 +19,7 @@ def network(tmp_path_factory):
     ]
     graph = helper.make_graph(nodes, "tiny", *ends, [numpy_helper.from_array(weights, "weights")])
     path = tmp_path_factory.mktemp("network") / "tiny.onnx"
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8), path)
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8), path
+    )
     return str(path)

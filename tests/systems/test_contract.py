@@ -18,12 +18,22 @@ CASES += [
     ("cmllr-fusion", "paper", {}),
     ("vq-map", None, {"features": "plp", "normalization": "warp", "norm": "s", "top": 20}),
     ("gmm-map", None, {"variances": True, "direction": "backward", "norm": "z", "pitch": True}),
-    ("cmllr-svm", None, {"structure": "block", "stacked": "features", "adaptive_unit": "recording"}),
-    ("cmllr-svm", None, {"stacked": "mllr", "offset": False, "adaptive_rounds": 0}),
+    (
+        "cmllr-svm",
+        None,
+        {"structure": "block", "stacked": "features", "adaptive_unit": "recording"},
+    ),
+    (
+        "cmllr-svm",
+        None,
+        {"stacked": "mllr", "offset": False, "adaptive_rounds": 0, "components": 128},
+    ),
 ]
 
 
-@pytest.fixture(scope="module", params=CASES, ids=lambda case: "-".join([case[0], case[1] or "", *case[2]]))
+@pytest.fixture(
+    scope="module", params=CASES, ids=lambda case: "-".join([case[0], case[1] or "", *case[2]])
+)
 def trainer(request, corpus, network, tmp_path_factory):
     system, preset, changes = request.param
     known = {name.rpartition(".")[2] for name in recipe_for(system, 16000).listed()}

@@ -22,7 +22,7 @@ class Augmentation(Settings, frozen=True):
     babble: Fraction = 0.2
     microphone: Fraction = 0.9
     distortion: Fraction = 0.2
-    line: Fraction = 0.75  # a telephone's pass band; 8 kHz only
+    line: Fraction = 0.6  # a telephone's or a small microphone's pass band
     codec: Fraction = 0.4
 
 
@@ -44,7 +44,7 @@ def alter(audio: Audio, chances: Augmentation, random: np.random.Generator) -> A
     device = np.ones(len(hertz))
     if happens(chances.microphone):
         device *= _smooth_response(hertz, random)
-    if rate == 8000 and happens(chances.line):
+    if happens(chances.line):
         device *= _pass_band(hertz, random)
     if happens(chances.babble):
         samples = _mix(samples, _babble(samples, random), random.uniform(12, 25))
@@ -56,7 +56,7 @@ def alter(audio: Audio, chances: Augmentation, random: np.random.Generator) -> A
         samples = _overload(samples, random)
     if happens(chances.noise):
         noise = _noise(hertz, device, len(samples), random)
-        samples = _mix(samples, noise, random.uniform(8, 35))
+        samples = _mix(samples, noise, random.uniform(12, 35))
     samples *= np.float32(random.uniform(0.1, 0.9) / abs(samples).max())
     if happens(chances.codec):
         samples = _through_codec(samples, rate, _CODECS[random.integers(len(_CODECS))])
@@ -65,7 +65,7 @@ def alter(audio: Audio, chances: Augmentation, random: np.random.Generator) -> A
 
 def telephone_call(audio: Audio, random: np.random.Generator) -> Audio:
     """Wideband speech as some telephone might have carried it."""
-    chances = Augmentation(reverberation=0.15, noise=0.9, babble=0.1, line=0.95, codec=0.6)
+    chances = Augmentation(reverberation=0.1, noise=0.9, babble=0.05, line=0.95, codec=0.6)
     return alter(audio.at(8000), chances, random)
 
 
@@ -78,8 +78,11 @@ def _smooth_response(hertz: Array, random: np.random.Generator) -> Array:
 
 
 def _pass_band(hertz: Array, random: np.random.Generator) -> Array:
-    """From VoIP's nearly full band to the 300 to 3,400 Hz of G.712, and poorer analogue loops."""
-    low, high, steepness = random.uniform(60, 400), random.uniform(3100, 3950), random.uniform(2, 6)
+    """At 8 kHz, from VoIP's nearly full band to G.712's 300 to 3,400 Hz and poorer loops."""
+    low, steepness = random.uniform(60, 400), random.uniform(2, 6)
+    high = random.uniform(0.72, 0.99) * hertz[-1]
+    if hertz[-1] == 4000 and random.random() < 0.5:
+        low, high = random.uniform(200, 300), random.uniform(3400, 3600)  # most lines are like this
     edges = (low / (hertz + 1)) ** (2 * steepness) + (hertz / high) ** (12 * steepness)
     gains: Array = (1 + edges) ** -0.5
     return gains

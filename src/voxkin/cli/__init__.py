@@ -1,5 +1,6 @@
 """The command line: parse, call, print. Heavy modules are imported inside the commands."""
 
+import gc
 import os
 import sys
 
@@ -42,4 +43,8 @@ def run(arguments: list[str] | None = None) -> int:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the work is threaded one level higher
-    sys.exit(run())
+    # Searching the many lasting objects of Numba for cycles would be much of a short run.
+    gc.set_threshold(200_000)
+    code = run()
+    gc.freeze()
+    sys.exit(code)

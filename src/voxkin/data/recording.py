@@ -59,6 +59,10 @@ class Recording(msgspec.Struct, frozen=True):
             raise DataError(f"the time range {start} to {end} s is empty or impossible")
         return msgspec.structs.replace(self, start=start, end=end)
 
+    def absolute(self) -> Self:
+        """The same recording for a worker that runs in another folder."""
+        return msgspec.structs.replace(self, path=str(Path(self.path).absolute()))
+
     def __str__(self) -> str:
         text = self.path
         if self.offset is not None:

@@ -17,14 +17,14 @@ class Labelled:
     speakers: Array
     sessions: Array
     segments: Array  # altered copies share their original's
-    altered: Array  # bool
+    conditions: Array  # that a copy was altered by; 0 for an original
 
     def mapped(self, vectors: Array) -> "Labelled":
-        return Labelled(vectors, self.speakers, self.sessions, self.segments, self.altered)
+        return Labelled(vectors, self.speakers, self.sessions, self.segments, self.conditions)
 
     def session_means(self) -> tuple[Array, Array]:
         """The mean of each session's unaltered vectors, and that session's speaker."""
-        clean = np.flatnonzero(~self.altered)
+        clean = np.flatnonzero(self.conditions == 0)
         firsts = clean[np.unique(self.sessions[clean], return_index=True)[1]]
         return group_means(self.vectors, self.sessions, clean)[0], self.speakers[firsts]
 
@@ -35,9 +35,22 @@ class Labelled:
         them would drown the few real changes of session, which matter most.
         """
         means, owners = self.session_means()
-        words = _residuals(self.vectors, self.sessions, np.flatnonzero(~self.altered))
-        channels = _residuals(self.vectors, self.segments, np.arange(len(self.vectors)))
-        return np.concatenate([words, channels, _residuals(means, owners, np.arange(len(means)))])
+        words = _residuals(self.vectors, self.sessions, np.flatnonzero(self.conditions == 0))
+        sessions = _residuals(means, owners, np.arange(len(means)))
+        return np.concatenate([words, self._channel_shifts(), sessions])
+
+    def _channel_shifts(self) -> Array:
+        """The mean move from original to copy, for each condition."""
+        originals, clean = (
+            np.full(self.segments.max() + 1, -1),
+            np.flatnonzero(self.conditions == 0),
+        )
+        originals[self.segments[clean]] = clean
+        copies = np.flatnonzero((self.conditions > 0) & (originals[self.segments] >= 0))
+        moves = self.vectors[copies] - self.vectors[originals[self.segments[copies]]]
+        shifts: Array = group_means(moves, self.conditions[copies], np.arange(len(copies)))[0]
+        shifts /= max(len(shifts), 1) ** 0.5
+        return shifts
 
 
 def group_means(vectors: Array, labels: Array, rows: Array) -> tuple[Array, Array, Array]:

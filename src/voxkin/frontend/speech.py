@@ -14,7 +14,7 @@ class Speech:
         self.audio = Audio(_trimmed(audio.samples), audio.rate).at(rate)
         self.voicing = Voicing.of(self.audio)
         self._screened = screen(self.audio, self.voicing)
-        self.seconds = np.count_nonzero(self.detected(Detection())) / FRAME_RATE  # of speech
+        self.seconds = int(self.detected(Detection()).sum()) / FRAME_RATE  # of speech
 
     def detected(self, settings: Detection) -> Array:
         """For each frame, whether it is speech."""

@@ -20,6 +20,7 @@ from voxkin.material.survey import Entry, survey
 from voxkin.model import Model, as_model
 from voxkin.scores.calibration import fit_calibration
 from voxkin.scores.metrics import measure
+from voxkin.verification.gallery import band_pair
 
 _log = logging.getLogger(__name__)
 _MIN_SPEAKERS = 5
@@ -90,9 +91,10 @@ def calibrated(
     needs = f"calibration needs {_MIN_SPEAKERS} speakers with speech from two or more sessions each"
     if (count := len(with_sessions(entries))) < _MIN_SPEAKERS:
         raise DataError(f"{needs}, and the data has {count}")
+    rehearsed, familiar = rehearse(model, entries, simulate_calls=simulate_calls)
     evidence = {
         bands: trials
-        for bands, trials in rehearse(model, entries, simulate_calls=simulate_calls).items()
+        for bands, trials in rehearsed.items()
         if len(np.unique(trials.speakers[trials.labels])) >= _MIN_SPEAKERS
         and not trials.labels.all()
     }
@@ -113,4 +115,5 @@ def calibrated(
         counts = int(labels.sum()), int((~labels).sum())
         figures = metrics.eer, metrics.cllr, metrics.min_cllr, float(calibration.rates[0])
         reports.append(CalibrationReport(bands, *counts, *figures, threshold, accepted))
-    return replace(model, calibrations=calibrations), reports
+    refitted = {rate: each for rate, each in familiar.items() if band_pair(rate, rate) in evidence}
+    return replace(model, calibrations=calibrations, familiar=model.familiar | refitted), reports

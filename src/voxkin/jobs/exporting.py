@@ -20,8 +20,6 @@ from voxkin.jobs.running import Run
 from voxkin.material.problems import Problems
 from voxkin.material.sources import GIVEN, TELEPHONE, pieces
 from voxkin.model import Model, as_model
-from voxkin.scorers.normalization import Normalized
-from voxkin.scorers.vectors import VectorScorer
 from voxkin.systems.member import POOLED, Band
 
 
@@ -47,9 +45,7 @@ def embed(
     band = _band(model, rate)
     scorers = {}
     for name, member in band.members.items():
-        scorer = member.scorers.get(POOLED)
-        scorer = scorer.scorer if isinstance(scorer, Normalized) else scorer
-        if not isinstance(scorer, VectorScorer):
+        if not (scorer := member.embedding):
             raise ModelError(
                 f"{model.system} has no embedding: it scores frames, or splits by gender"
             )
@@ -74,7 +70,7 @@ def export(
     run: Run = Run(),
 ) -> None:
     """Write the features or the embedding of one recording, or of each in a corpus."""
-    named = _named(data, root)
+    named = {name: recording.absolute() for name, recording in _named(data, root).items()}
     problems = Problems(named.values(), skip_bad=run.skip_bad)
     convert = partial(
         _attempt, partial(embed if embeddings else features, model=as_model(model), rate=rate)

@@ -20,6 +20,7 @@ from voxkin.material.survey import Entry
 from voxkin.model import Model
 from voxkin.scorers.pairs import Pairs
 from voxkin.scores.calibration import Evidence
+from voxkin.systems.member import CONTEXT
 from voxkin.verification.gallery import Gallery, MemberScores
 from voxkin.verification.voiceprint import Voiceprint, analyze
 
@@ -36,8 +37,8 @@ class _Heard(NamedTuple):
 
 def rehearse(
     model: Model, entries: Sequence[Entry], *, simulate_calls: bool
-) -> dict[str, Evidence]:
-    """Scored trials, by their pair of bands."""
+) -> tuple[dict[str, Evidence], dict[int, Array]]:
+    """Scored trials by their pair of bands, and the conditions that each band met."""
     entries = _limited(entries)
     heard = list(parallel.each(partial(_listen, model, simulate_calls), entries, "Excerpts"))
     excerpts = [each for recording in heard for each in recording.excerpts]
@@ -51,14 +52,22 @@ def rehearse(
     )
     pairs = _pairs(speakers[owners], sessions[owners], genders[owners])
     if not len(pairs.test):
-        return {}
+        return {}, {}
     batches = np.array_split(np.arange(len(pairs.test)), 1 + len(excerpts) // 128)
     score = partial(Gallery(model.bands, excerpts).score, excerpts)
     parts = parallel.each(score, [pairs.where(batch) for batch in batches], "Scoring")
     scored = MemberScores(*map(np.concatenate, zip(*parts, strict=True)))
     sides = owners[np.column_stack(pairs)]
     evidence = Evidence(scored.scores, scored.seconds, speakers[sides], sessions[sides])
-    return {bands: evidence.where(trials) for bands, trials in scored.by_bands().items()}
+    by_bands = {bands: evidence.where(trials) for bands, trials in scored.by_bands().items()}
+    return by_bands, _familiar(excerpts)
+
+
+def _familiar(excerpts: Sequence[Voiceprint]) -> dict[int, Array]:
+    """Wideband alone: any two calls differ so much in context that sharing one does not show."""
+    traces = [each.traces[WIDEBAND] for each in excerpts if each.band == WIDEBAND]
+    contexts = [trace.summaries[CONTEXT][1:] for trace in traces if CONTEXT in trace.summaries]
+    return {WIDEBAND: np.mean(contexts, axis=0)} if contexts else {}
 
 
 def _limited(entries: Sequence[Entry]) -> list[Entry]:

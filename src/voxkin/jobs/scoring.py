@@ -4,8 +4,10 @@ import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from voxkin import parallel
 from voxkin.arrays import Array
@@ -37,12 +39,14 @@ class Reader:
     cache: Cache
     lines: Mapping[Recording, str]
     channel: int | None
+    folder: Path  # that relative paths start from, which a cluster's workers do not share
 
     def __call__(
         self, role: Role, against: Collection[int], recording: Recording
     ) -> Voiceprint | str:
         line = self.lines.get(recording, "")
         read = partial(self.model.voiceprint, channel=self.channel, against=against, line=line)
+        recording = replace(recording, path=str(self.folder / recording.path))
         try:
             source = recording, file_version(recording.path), self.channel, line
             key = self.name, source, role, sorted(against)
@@ -76,14 +80,14 @@ def score(
     enrolled = list(dict.fromkeys(each for group in located.enrollments for each in group))
     problems = Problems([*enrolled, *located.tests], skip_bad=run.skip_bad)
     with run.started() as cache:
-        reader = Reader(model, fingerprint(model.bands), cache, located.lines, channel)
+        reader = Reader(model, fingerprint(model.bands), cache, located.lines, channel, Path.cwd())
         found = parallel.each(partial(reader, "enrollment", ()), enrolled, "Enrolling")
         outcomes = dict(zip(enrolled, found, strict=True))
         voiceprints = {name: _UNREAD if isinstance(v, str) else v for name, v in outcomes.items()}
         merged = [
             Voiceprint.merge([voiceprints[each] for each in group]) for group in located.enrollments
         ]
-        gallery = Gallery(model.bands, merged, located.genders)
+        gallery = model.gallery(merged, located.genders)
         scores, faults = _score_tests(reader, gallery, listed, located)
     faults |= {name: _fault(outcome) for name, outcome in outcomes.items()}
     problems |= {name: error for name, (error, _) in faults.items() if error}

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
 from voxkin.cache import Cache
@@ -14,7 +15,7 @@ from voxkin.files import PathLike
 from voxkin.jobs.calibrating import calibrated, with_sessions, with_speech
 from voxkin.jobs.running import Run
 from voxkin.material.sources import GIVEN, TELEPHONE, WIDEBAND
-from voxkin.material.survey import Entry
+from voxkin.material.survey import Entry, as_calls
 from voxkin.model import Model
 from voxkin.systems.fitting import fit_band
 from voxkin.systems.recipe import Recipe
@@ -62,7 +63,10 @@ def train(
         except DataError as error:
             _log.warning("The model is not calibrated. With speakers held out, %s.", error)
             return model
-        return replace(model, calibrations=twin.calibrations)
+        # Normalised scores carry over from the twin. Contexts do not, but 0 is the training mean.
+        sizes = {band.rate: band.context_size for band in model.bands}
+        familiar = {rate: np.zeros(sizes[rate], np.float32) for rate in twin.familiar}
+        return replace(model, calibrations=twin.calibrations, familiar=familiar)
 
 
 def _main_band(entries: Sequence[Entry], name: str) -> int:
@@ -83,7 +87,7 @@ def _fit(
     for rate, recipe in recipes.items():
         usable = [entry for entry in entries if entry.band >= rate]
         if rate == TELEPHONE and WIDEBAND in recipes:
-            usable = [entry.as_call() for entry in usable]
+            usable = as_calls(usable, cache)
         bands.append(fit_band(recipe, usable, rate, cache))
     return Model(system, tuple(bands), {str(rate): each.listed() for rate, each in recipes.items()})
 

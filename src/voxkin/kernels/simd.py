@@ -120,7 +120,9 @@ def prefetch(builder: Any, pointer: Any) -> None:
     read, all_levels, data = map(ir.IntType(32), (0, 3, 1))
     arguments = [builder.bitcast(pointer, cgutils.voidptr_t), read, all_levels, data]
     signature = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
-    builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"), arguments)
+    builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"), arguments
+    )
 
 
 @operation(types.void)

@@ -81,12 +81,12 @@ class Material:
 
     def vectors(self, embedder: Callable[[Array], Array], settings: Segmentation) -> Labelled:
         owners, rows = gather_segments(self.segments(embedder, settings), "Embedding")
-        voices, numbers, copies = rows[:, 1:4].T.astype(int).tolist()
+        voices, numbers, conditions = rows[:, 1:4].T.astype(int).tolist()
         speakers = [(owner.speaker, voice) for owner, voice in zip(owners, voices, strict=True)]
         sessions = [(who, session_of(owner)) for who, owner in zip(speakers, owners, strict=True)]
         segments = list(zip(sessions, map(id, owners), numbers, strict=True))
         labels = _numbered(speakers), _numbered(sessions), _numbered(segments)
-        return Labelled(rows[:, LABEL_COLUMNS:], *labels, np.array(copies) > 0)
+        return Labelled(rows[:, LABEL_COLUMNS:], *labels, np.array(conditions))
 
     def _within(self, budget: float, cap: float, typical: float) -> Sequence[Entry]:
         """Past the budget even so, whole speakers go, those with the fewest sessions first."""

@@ -17,7 +17,10 @@ from voxkin.material.shards import frames_of
 from voxkin.material.survey import Entry
 from voxkin.settings import Count, Positive, Rounds, Settings
 
-LABEL_COLUMNS = 5  # the recording's place in its shard, the voice, the segment, the copy, seconds
+LABEL_COLUMNS = (
+    5  # the recording's place in its shard, the voice, the segment, the condition, seconds
+)
+_CONDITIONS = 600  # several segments meet each, so that its effect stands out from their noise
 _MIN_FRAMES = 100
 _Seconds = Annotated[float, msgspec.Meta(ge=2, le=600)]
 
@@ -74,8 +77,9 @@ class SegmentShard:
         for number, (start, segment) in enumerate(self._originals(entry, random)):
             yield (0, number, 0), segment
             if isinstance(segment, Audio) and start < settings.copied_seconds:
-                for copy in range(1, 1 + settings.copies):
-                    yield (0, number, copy), alter(segment, settings.augmentation, random)
+                for condition in random.integers(1, 1 + _CONDITIONS, settings.copies).tolist():
+                    room = np.random.default_rng([settings.seed, condition])
+                    yield (0, number, condition), alter(segment, settings.augmentation, room)
                 for voice, speed in enumerate(settings.speeds, 1):
                     yield (voice, number, 0), at_speed(segment, speed, self.rate)
 

@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import partial
-
 from typing import cast
 
 import numpy as np
@@ -32,7 +31,7 @@ class Entry(Utterance, frozen=True, kw_only=True):
     seconds: float
     speech: float  # seconds
     piece_count: int
-    call: int = 0  # which simulated telephone call it is heard through; 0 is none
+    call: bool = False  # heard through a simulated telephone call
     keep_audio: bool = False  # in the cache, where that is much quicker than decoding it again
 
     def random(self, *stream: int) -> np.random.Generator:
@@ -55,9 +54,6 @@ class Entry(Utterance, frozen=True, kw_only=True):
             samples = cache.array(("audio", self, number), partial(decode, number))
             yield Audio(samples.astype(np.float32), TELEPHONE if self.call else self.band)
 
-    def as_call(self) -> "Entry":
-        return replace(self, call=1) if self.band == WIDEBAND else self
-
     def _heard(self, piece: Audio | Array) -> Audio | Array:
         if not isinstance(piece, Audio):
             return piece
@@ -65,6 +61,7 @@ class Entry(Utterance, frozen=True, kw_only=True):
 
 
 def survey(utterances: Sequence[Utterance], cache: Cache, *, skip_bad: bool) -> list[Entry]:
+    utterances = [replace(each, recording=each.recording.absolute()) for each in utterances]
     problems = Problems([each.recording for each in utterances], skip_bad=skip_bad)
     present = [each for each in utterances if each.recording not in problems]
     entries = []
@@ -75,8 +72,18 @@ def survey(utterances: Sequence[Utterance], cache: Cache, *, skip_bad: bool) -> 
             else:
                 entries.append(found)
     problems.settle()
+    return _within_limit(entries, cache)
+
+
+def as_calls(entries: Sequence[Entry], cache: Cache) -> list[Entry]:
+    """With each wideband recording heard through a simulated telephone call."""
+    calls = [replace(e, call=True, keep_audio=True) if e.band == WIDEBAND else e for e in entries]
+    return _within_limit(calls, cache)
+
+
+def _within_limit(entries: list[Entry], cache: Cache) -> list[Entry]:
     kept_bytes = sum(2 * entry.band * entry.seconds for entry in entries if entry.keep_audio)
-    if kept_bytes > cache.max_bytes / 2:
+    if kept_bytes > cache.max_bytes / 3:
         return [replace(entry, keep_audio=False) for entry in entries]
     return entries
 
@@ -90,7 +97,9 @@ def _entry(cache: Cache, utterance: Utterance) -> Entry | str:
     try:
         version = file_version(recording.path)
         key = "survey", recording, version
-        band, seconds, speech, count, plain = cache.array(key, partial(_measure, recording)).tolist()
+        band, seconds, speech, count, plain = cache.array(
+            key, partial(_measure, recording)
+        ).tolist()
     except (AudioError, DataError) as error:
         return str(error)
     return Entry(

@@ -10,6 +10,7 @@ from voxkin.artifact import Part
 
 _PRIOR = 0.2  # of a target, in the loss: decisions are taken on the cautious side
 _RIDGE = 2e-4  # pulls towards equal weights, and towards no effect of duration
+_LEAST_KEPT = 0.1  # of a suspect match: far too little to accept, and the order survives
 _FOLDS = 5
 _SPENT = 0.5  # of a false-accept rate; the rest is for unlike conditions and a stream's looks
 _ERRORS_NEEDED = 30  # Doddington's rule: fewer leave a rate uncertain by over 30%
@@ -42,9 +43,15 @@ class Calibration(Part, frozen=True):
     rates: Array  # false-accept rates, rising from the lowest that the data can support
     thresholds: Array  # the log ratio that keeps within each
 
-    def __call__(self, scores: Array, seconds: Array) -> Array:
-        """Natural-log likelihood ratios."""
-        return _bounded(self._terms(scores, seconds) @ self.weights, self.bounds)
+    def __call__(self, scores: Array, seconds: Array, suspicion: Array | float = 0.0) -> Array:
+        """Natural-log likelihood ratios. `suspicion` draws a match towards "cannot tell"."""
+        discounted = scores - np.multiply.outer(suspicion, self.moments[1])
+        plain, wary = (
+            _bounded(self._terms(each, seconds) @ self.weights, self.bounds)
+            for each in (scores, discounted)
+        )
+        ratios: Array = np.minimum(plain, np.maximum(wary, _LEAST_KEPT * plain))
+        return ratios
 
     def threshold(self, false_accept_rate: float) -> float | None:
         """None if the rate is lower than can be vouched for."""

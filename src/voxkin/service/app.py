@@ -25,11 +25,19 @@ from voxkin.store.speakers import Store
 _log = logging.getLogger(__name__)
 _MIN_TOKEN_LENGTH = 8
 _STREAM_MESSAGE_BYTES = 1 << 20
-_PAGES = {"/": ("page.html", "text/html"), "/page.js": ("page.js", "text/javascript"), "/capture.js": ("capture.js", "text/javascript")}
+_PAGES = {
+    "/": ("page.html", "text/html"),
+    "/page.js": ("page.js", "text/javascript"),
+    "/capture.js": ("capture.js", "text/javascript"),
+}
 
 
 def create_app(
-    store: PathLike | None, token: str, *, model: Model | PathLike | None = None, limits: Limits = Limits()
+    store: PathLike | None,
+    token: str,
+    *,
+    model: Model | PathLike | None = None,
+    limits: Limits = Limits(),
 ) -> FastAPI:
     if len(token) < _MIN_TOKEN_LENGTH or not (token.isascii() and token.isprintable()):
         raise SettingsError(f"a token is at least {_MIN_TOKEN_LENGTH} printable ASCII characters")
@@ -39,12 +47,16 @@ def create_app(
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     # FastAPI's documentation pages load scripts from elsewhere.
-    app = FastAPI(title="Voxkin", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
+    app = FastAPI(
+        title="Voxkin", version="1", docs_url=None, redoc_url=None, redirect_slashes=False
+    )
     app.add_middleware(Guard, token=token, limits=limits, registry=registry)
     app.include_router(router(desk))
     app.router.add_websocket_route("/v1/stream", partial(converse, desk))
     for path, (name, kind) in _PAGES.items():
-        app.add_route(path, partial(_page, Path(__file__).with_name(name).read_bytes(), kind), name=name)
+        app.add_route(
+            path, partial(_page, Path(__file__).with_name(name).read_bytes(), kind), name=name
+        )
 
     @app.get("/v1/health")
     async def health() -> dict[str, str]:
@@ -73,7 +85,13 @@ def serve(app: FastAPI, host: str, port: int) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     _log.info("Listening on http://%s:%d", *listener.getsockname()[:2])
     # No access log: its paths would name the speakers.
-    config = uvicorn.Config(app, log_level="warning", access_log=False, ws_max_size=_STREAM_MESSAGE_BYTES, ws_per_message_deflate=False)
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        ws_max_size=_STREAM_MESSAGE_BYTES,
+        ws_per_message_deflate=False,
+    )
     uvicorn.Server(config).run([listener])
 
 

@@ -27,7 +27,9 @@ _HEADERS = [
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str, limits: Limits, registry: CollectorRegistry) -> None:
+    def __init__(
+        self, app: ASGIApp, token: str, limits: Limits, registry: CollectorRegistry
+    ) -> None:
         self._app, self._token, self._limits = app, token.encode(), limits
         self._requests = Attempts(limits.token_requests, "requests with this token")
         self._running: Counter[str] = Counter()
@@ -43,7 +45,9 @@ class Guard:
         async def sending(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], *_HEADERS]
-                route = getattr(scope.get("route"), "name", "none")  # never the path: it holds names
+                route = getattr(
+                    scope.get("route"), "name", "none"
+                )  # never the path: it holds names
                 self._durations.labels(route, message["status"]).observe(time.monotonic() - started)
             await send(message)
 
@@ -51,7 +55,9 @@ class Guard:
             if scope["path"] not in PUBLIC:
                 self._admit(scope)
         except HTTPException as refusal:
-            response = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
+            response = JSONResponse(
+                {"detail": refusal.detail}, refusal.status_code, refusal.headers
+            )
             return await response(scope, receive, sending)
         self._running[kind] += 1
         try:
@@ -62,10 +68,14 @@ class Guard:
     def _admit(self, scope: Scope) -> None:
         headers = Headers(scope=scope)
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        if len(offered := scope.get("subprotocols", ())) == 2:  # a browser's WebSocket has no headers
+        if (
+            len(offered := scope.get("subprotocols", ())) == 2
+        ):  # a browser's WebSocket has no headers
             scheme, token = offered
         if scheme.lower() != "bearer" or not secrets.compare_digest(token.encode(), self._token):
-            raise HTTPException(401, "a valid bearer token is needed", {"WWW-Authenticate": "Bearer"})
+            raise HTTPException(
+                401, "a valid bearer token is needed", {"WWW-Authenticate": "Bearer"}
+            )
         self._requests.count("")
         self._check_size(int(headers.get("content-length", 0)))
         if self._running[scope["type"]] >= self._limits.concurrency:

@@ -44,7 +44,9 @@ async def _listen(desk: Desk, socket: WebSocket) -> None:
     opening = msgspec.json.decode(await _next(desk, socket), type=_Opening)
     desk.count_attempt(opening.speaker)
     rate = opening.false_accept_rate
-    stream = await desk.work(desk.store.stream, opening.speaker, opening.rate, false_accept_rate=rate)
+    stream = await desk.work(
+        desk.store.stream, opening.speaker, opening.rate, false_accept_rate=rate
+    )
     width, pending = 2 if opening.encoding == "pcm16" else 1, b""
     while not stream.finished:
         message, before = await _next(desk, socket), stream.decision
@@ -71,7 +73,9 @@ async def _next(desk: Desk, socket: WebSocket) -> bytes | str:
 
 def _decode(data: bytes, opening: _Opening) -> Array:
     layout = {"format": "RAW", "subtype": _SUBTYPES[opening.encoding], "endian": "LITTLE"}
-    samples: Array = soundfile.read(io.BytesIO(data), dtype="float32", samplerate=opening.rate, channels=1, **layout)[0]
+    samples: Array = soundfile.read(
+        io.BytesIO(data), dtype="float32", samplerate=opening.rate, channels=1, **layout
+    )[0]
     return samples
 
 

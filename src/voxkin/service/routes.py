@@ -43,7 +43,8 @@ SCHEMAS = msgspec.json.schema_components(
 
 def router(desk: Desk) -> APIRouter:
     refusals: dict[int | str, Any] = {
-        status: {"description": meaning, **_content("Refusal")} for status, meaning in _REFUSALS.items()
+        status: {"description": meaning, **_content("Refusal")}
+        for status, meaning in _REFUSALS.items()
     }
     described = Depends(HTTPBearer(auto_error=False))  # for OpenAPI alone: the guard enforces it
     api, store = APIRouter(prefix="/v1", dependencies=[described], responses=refusals), desk.store
@@ -54,17 +55,23 @@ def router(desk: Desk) -> APIRouter:
         return _json(await desk.work(store.speakers))
 
     @api.post("/speakers/{name:path}/verify", responses={200: _content("Decision")})
-    async def verify(name: str, audio: UploadFile, channel: Channel, false_accept_rate: Rate) -> Response:
+    async def verify(
+        name: str, audio: UploadFile, channel: Channel, false_accept_rate: Rate
+    ) -> Response:
         """Is this the enrolled speaker?"""
         desk.count_attempt(name)
         options = {"channel": _index(channel), "false_accept_rate": false_accept_rate}
         return _json(await desk.work(store.verify, name, audio.file, **options))
 
     @api.post("/speakers/{name:path}/recordings", responses={200: _content("Speaker")})
-    async def enroll(name: str, audio: list[UploadFile], channel: Channel, force: bool = False) -> Response:
+    async def enroll(
+        name: str, audio: list[UploadFile], channel: Channel, force: bool = False
+    ) -> Response:
         """Enrol a speaker, or add to their enrolment. The answer comes once it is on disk."""
         files = [upload.file for upload in audio]
-        return _json(await desk.work(store.enroll, name, *files, channel=_index(channel), force=force))
+        return _json(
+            await desk.work(store.enroll, name, *files, channel=_index(channel), force=force)
+        )
 
     @api.delete("/speakers/{name:path}", status_code=204)
     async def remove(name: str) -> None:
@@ -73,18 +80,27 @@ def router(desk: Desk) -> APIRouter:
 
     @api.post("/identify", responses={200: _content("Identification")})
     async def identify(
-        audio: UploadFile, channel: Channel, false_accept_rate: Rate, top: Annotated[int, Query(ge=1, le=100)] = 5
+        audio: UploadFile,
+        channel: Channel,
+        false_accept_rate: Rate,
+        top: Annotated[int, Query(ge=1, le=100)] = 5,
     ) -> Response:
         """Who is speaking, if they are enrolled?"""
         options = {"channel": _index(channel), "false_accept_rate": false_accept_rate, "top": top}
         return _json(await desk.work(store.identify, audio.file, **options))
 
     @api.post("/compare", responses={200: _content("Decision")})
-    async def compare(a: UploadFile, b: UploadFile, channel: Channel, false_accept_rate: Rate) -> Response:
+    async def compare(
+        a: UploadFile, b: UploadFile, channel: Channel, false_accept_rate: Rate
+    ) -> Response:
         """Are these two recordings of one speaker? Nothing is stored."""
         options = {"channel": _index(channel), "false_accept_rate": false_accept_rate}
         model = await desk.work(lambda: store.model)
-        return _json(await desk.work(model.compare, a.file, b.file, max_seconds=desk.limits.seconds, **options))
+        return _json(
+            await desk.work(
+                model.compare, a.file, b.file, max_seconds=desk.limits.seconds, **options
+            )
+        )
 
     @api.post("/speech", responses={200: _content("Heard")})
     async def speech(audio: UploadFile, channel: Channel) -> Response:
@@ -109,4 +125,8 @@ def _json(result: object) -> Response:
 
 def _content(name: str, *, many: bool = False) -> dict[str, Any]:
     schema = {"$ref": f"#/components/schemas/{name}"}
-    return {"content": {"application/json": {"schema": {"type": "array", "items": schema} if many else schema}}}
+    return {
+        "content": {
+            "application/json": {"schema": {"type": "array", "items": schema} if many else schema}
+        }
+    }

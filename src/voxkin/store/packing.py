@@ -18,9 +18,9 @@ class _Packed(msgspec.Struct):
 def pack(voiceprint: Voiceprint) -> bytes:
     traces = {
         rate: (trace.seconds, {k: v.astype(_HALF).tobytes() for k, v in trace.summaries.items()})
-        for rate, trace in voiceprint.traces.items()
+        for rate, trace in sorted(voiceprint.traces.items())
     }
-    return msgspec.msgpack.encode(_Packed(voiceprint.heard, traces), order="deterministic")
+    return msgspec.msgpack.encode(_Packed(dict(sorted(voiceprint.heard.items())), traces))
 
 
 def unpack(data: bytes) -> Voiceprint:

@@ -53,7 +53,7 @@ class Store:
         given = None if model is None else _storable(as_model(model))
         first_model = (lambda: artifact.encode(as_model(given))) if create else None
         self._database = Database(self.path, first_model)
-        if given and artifact.fingerprint(given) != artifact.fingerprint(self.model):
+        if given and not self._shares_voiceprints(given):
             raise StoreError(
                 f"{self.path}: was made with another model, which its voiceprints need"
             )
@@ -69,11 +69,11 @@ class Store:
 
     def recalibrate(self, model: Model) -> None:
         """Take a new calibration of the store's own model. Voiceprints stay as they are."""
-        if artifact.fingerprint(model.bands) != artifact.fingerprint(self.model.bands):
+        if not self._shares_voiceprints(model):
             raise StoreError(f"{self.path}: only a calibration of its own model can be taken")
         with self._database.writing() as database:
             database.execute("UPDATE model SET file = ?", [artifact.encode(model)])
-            database.execute("UPDATE revisions SET model = model + 1")
+            database.execute("UPDATE revisions SET model = model + 1, speakers = speakers + 1")
 
     def enroll(
         self, name: str, *sources: Source, channel: int | None = None, force: bool = False
@@ -154,6 +154,9 @@ class Store:
         self._gallery = None
         self._database.scrub()
 
+    def _shares_voiceprints(self, model: Model) -> bool:
+        return artifact.fingerprint(model.bands) == artifact.fingerprint(self.model.bands)
+
     def _everyone(self, model: Model) -> tuple[list[str], Gallery]:
         with self._lock, self._database.reading() as database:
             (revision,) = database.execute("SELECT speakers FROM revisions").fetchone()
@@ -166,7 +169,7 @@ class Store:
                     name: Voiceprint.merge([unpack(data) for _, data in group])
                     for name, group in groupby(rows, itemgetter(0))
                 }
-                loaded = revision, list(merged), Gallery(model.bands, list(merged.values()))
+                loaded = revision, list(merged), model.gallery(list(merged.values()))
                 self._gallery = loaded
             return loaded[1:]
 

@@ -37,7 +37,7 @@ def recipe(rate: int) -> Recipe:
             frontend=frontend,
             cohort=Normalization(norm="s", top=200, cohort_size=400),
             segmentation=Segmentation(5, 10, copies=2),
-            backend=BackEnd(nap_rank=100, nap_softness=0.67, nap_total=0.4),
+            backend=BackEnd(nap_rank=120, nap_softness=0.67, nap_total=0.4),
             mixture=MixtureSettings(components=128, max_frames=300_000),
         )
         for name, frontend in front_ends(rate).items()

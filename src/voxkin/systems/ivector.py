@@ -11,9 +11,9 @@ from voxkin.embedders.ivector import (
 )
 from voxkin.frontend.cepstra import Spectrum
 from voxkin.frontend.frames import FrontEndSettings
-from voxkin.material.sources import WIDEBAND
 from voxkin.material.material import Material
 from voxkin.material.segments import LABEL_COLUMNS, Segmentation, SegmentShard
+from voxkin.material.sources import WIDEBAND
 from voxkin.mixtures.training import MixtureSettings
 from voxkin.scorers.normalization import Normalization
 from voxkin.scorers.vectors import BackEnd

@@ -17,7 +17,7 @@ from voxkin.scorers.vectors import VectorScorer
 Direction: TypeAlias = Literal["forward", "backward", "both"]
 Role: TypeAlias = Literal["enrollment", "test", "either"]
 POOLED = "pooled"
-_GENDER = "gender"
+CONTEXT, _GENDER = "context", "gender"  # summaries that belong to no member
 
 
 class Member(Part, frozen=True):
@@ -28,6 +28,13 @@ class Member(Part, frozen=True):
     @property
     def probes_frames(self) -> bool:
         return next(iter(self.scorers.values())).probes_frames
+
+    @property
+    def embedding(self) -> VectorScorer | None:
+        """Its vector scorer, if one serves both genders."""
+        scorer = self.scorers.get(POOLED)
+        scorer = scorer.scorer if isinstance(scorer, Normalized) else scorer
+        return scorer if isinstance(scorer, VectorScorer) else None
 
     def is_enrolled(self, role: Role) -> bool:
         """Whether a recording in this role becomes a speaker model. Backward, the test does."""
@@ -75,6 +82,11 @@ class Band(Part, frozen=True):
     members: dict[str, Member]
     genders: GenderDetector | None
 
+    @property
+    def context_size(self) -> int:
+        naps = [each.embedding.nap for each in self.members.values() if each.embedding]
+        return sum(nap.usual.shape[1] - 1 for nap in naps if nap)
+
     def trace(self, piece: Piece, seconds: float, role: Role, line: str = "") -> Trace | None:
         """None if some member's own detector finds no speech."""
         shared: dict[FrontEndSettings, Array] = {}  # within a band, equal settings are one part
@@ -88,7 +100,7 @@ class Band(Part, frozen=True):
         summaries = {}
         if detector:
             summaries[_GENDER] = detector.summarize(shared[detector.frontend.settings])
-        kept = {}
+        kept, context = {}, []
         for name, member in self.members.items():
             frames = shared[member.frontend.settings]
             if member.probes_frames and member.is_probed(role):
@@ -96,4 +108,9 @@ class Band(Part, frozen=True):
             if not member.probes_frames or member.is_enrolled(role):
                 for gender, scorer in member.scorers.items():
                     summaries[f"{name}/{gender}"] = scorer.summarize(frames)
+            if member.embedding:
+                context.append(member.embedding.context(summaries[f"{name}/{POOLED}"]))
+        if context := list(filter(len, context)):  # scaled so that products average the members'
+            joined = np.concatenate(context) / len(context) ** 0.5
+            summaries[CONTEXT] = np.concatenate([[seconds], joined], dtype=np.float32)
         return Trace(seconds, summaries, kept)

@@ -9,8 +9,9 @@ import numpy as np
 from voxkin.arrays import Array
 from voxkin.scorers.normalization import Scorer
 from voxkin.scorers.pairs import Pairs, groups
+from voxkin.scores import familiarity
 from voxkin.scores.calibration import Calibration
-from voxkin.systems.member import POOLED, Band, Member, Trace
+from voxkin.systems.member import CONTEXT, POOLED, Band, Member, Trace
 from voxkin.verification.voiceprint import Voiceprint
 
 _PREPARING = threading.Lock()
@@ -22,6 +23,7 @@ class MemberScores(NamedTuple):
     scores: Array  # (trials, members)
     seconds: Array  # (trials, 2) of speech
     bands: Array  # (trials, 2)
+    suspicion: Array  # see `familiarity.suspicion`
     usable: Array  # whether both sides had enough speech
 
     def fused(self, calibrations: Mapping[str, Calibration]) -> Array:
@@ -32,8 +34,11 @@ class MemberScores(NamedTuple):
         ratios = np.zeros(len(self.scores))
         for name, trials in self.by_bands().items():
             if name in calibrations:
-                ratios[trials] = calibrations[name](self.scores[trials], self.seconds[trials])
+                ratios[trials] = self.calibrated(calibrations[name], trials)
         return ratios
+
+    def calibrated(self, calibration: Calibration, trials: Array) -> Array:
+        return calibration(self.scores[trials], self.seconds[trials], self.suspicion[trials])
 
     def by_bands(self) -> dict[str, Array]:
         """The usable trials of each pair of bands."""
@@ -48,20 +53,28 @@ def band_pair(enrollment: int, test: int) -> str:
 
 class Gallery:
     def __init__(
-        self, bands: Sequence[Band], voiceprints: Sequence[Voiceprint], genders: Sequence[str] = ()
+        self,
+        bands: Sequence[Band],
+        voiceprints: Sequence[Voiceprint],
+        genders: Sequence[str] = (),
+        familiar: Mapping[int, Array] | None = None,
     ) -> None:
         """`genders` may be known for some enrolments; the others' are inferred."""
         self._bands = {band.rate: band for band in bands}
         self._voiceprints, self._genders = voiceprints, genders or [""] * len(voiceprints)
         self._facts = _facts(voiceprints)
         self._enrolled: dict[int, list[tuple[int, _Enrolled]]] = {}
+        self._familiar = familiar or {}
+        self._contexts = {
+            rate: _contexts(voiceprints, rate, len(each)) for rate, each in self._familiar.items()
+        }
         self.bands = {each.band for each in voiceprints if not each.reason}
 
     def score(self, tests: Sequence[Voiceprint], pairs: Pairs) -> MemberScores:
         sides = np.stack([self._facts[pairs.enroll], _facts(tests)[pairs.test]], axis=2)
         seconds, bands, usable = sides[:, 0], sides[:, 1].astype(int), sides[:, 2].min(axis=1) > 0
         members = max(len(band.members) for band in self._bands.values())
-        scores = np.zeros((len(usable), members))
+        scores, suspicion = np.zeros((len(usable), members)), np.zeros(len(usable))
         rates = np.minimum(*bands.T)  # a trial is scored in the narrower of its two bands
         for rate, band in self._bands.items():
             if (trials := np.flatnonzero(usable & (rates == rate))).size:
@@ -70,7 +83,11 @@ class Gallery:
                     enrolled.add_scores(traces, pairs, trials, scores[:, column])
                 own = len(band.members)  # a band with fewer fills the other columns with its mean
                 scores[trials, own:] = scores[trials, :own].mean(axis=1, keepdims=True)
-        return MemberScores(scores, seconds, bands, usable)
+                if (familiar := self._familiar.get(rate)) is not None:
+                    both = self._contexts[rate], _contexts(tests, rate, len(familiar))
+                    chosen = pairs.where(trials), scores[trials].mean(axis=1)
+                    suspicion[trials] = familiarity.suspicion(*both, familiar, *chosen)
+        return MemberScores(scores, seconds, bands, suspicion, usable)
 
     def _prepared(self, rate: int) -> list[tuple[int, "_Enrolled"]]:
         with _PREPARING:
@@ -134,6 +151,15 @@ class _Enrolled:
         if self._scorer.probes_frames:
             return self._scorer.probe([trace.frames[self._name] for trace in traces])
         return self._scorer.probe([trace.summaries[self._key] for trace in traces])
+
+
+def _contexts(voiceprints: Sequence[Voiceprint], rate: int, dims: int) -> Array:
+    """Zeros for those that lack the band."""
+    rows = np.zeros((len(voiceprints), dims), np.float32)
+    for row, voiceprint in zip(rows, voiceprints, strict=True):
+        if trace := voiceprint.traces.get(rate):
+            row[:] = trace.summaries[CONTEXT][1:]
+    return rows
 
 
 def _facts(voiceprints: Sequence[Voiceprint]) -> Array:
