@@ -1,13 +1,14 @@
 """The development lists that `../shared/speech/prepare` writes, and what their names say."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 import voxkin
-from voxkin.scores.bootstrap import paired_change
 
+logging.getLogger("voxkin").setLevel(logging.ERROR)  # its notes would break up the tables
 BANDS, LENGTHS = ("wide", "phone"), ("long", "short")
 
 
@@ -29,7 +30,7 @@ class DevList:
 
     def change(self, before, after) -> str:
         """The relative change of the EER, with its paired 95% interval over speakers."""
-        change = paired_change(before, after, self.labels, *self.speakers)
+        change = voxkin.paired_change(before, after, self.labels, *self.speakers)
         return f"{change.relative:+.0%} ({change.interval[0]:+.0%} to {change.interval[1]:+.0%})"
 
 

@@ -68,7 +68,7 @@ def figure_2(data: Path, path: Path) -> None:
 
 
 def figure_3(data: Path, path: Path) -> None:
-    figure, rows = new_figure(10, 5), []
+    figure, rows = new_figure(10, 5.3), []
     for band, axes in zip(BANDS, figure.subplots(1, 2), strict=True):
         trials, scores = DevList(data / band / "long.txt"), {}
         for name, method in list(METHODS.items())[1:]:

@@ -18,6 +18,7 @@ _HOMES = {
     "mixtures.gmm": ["DiagonalGmm"],
     "mixtures.mllr": ["estimate_mllr", "estimate_mllr_covariance"],
     "model": ["Model", "compare"],
+    "scores.bootstrap": ["paired_change"],
     "scores.evaluation": ["evaluate"],
     "scores.fusion": ["fuse"],
     "scores.metrics": ["Costs", "measure"],
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
     from voxkin.mixtures.mllr import estimate_mllr_covariance as estimate_mllr_covariance
     from voxkin.model import Model as Model
     from voxkin.model import compare as compare
+    from voxkin.scores.bootstrap import paired_change as paired_change
     from voxkin.scores.evaluation import evaluate as evaluate
     from voxkin.scores.fusion import fuse as fuse
     from voxkin.scores.metrics import Costs as Costs

@@ -16,6 +16,7 @@ from scipy import linalg, special, stats
 from voxkin.kernels import hard, soft, vector
 from voxkin.kernels.algebra import paired_dots, sweep_rows
 from voxkin.kernels.moments import pair_moments, symmetric
+from voxkin.kernels.movement import movements
 from voxkin.kernels.periodicity import correlation_peaks, decimate
 from voxkin.kernels.prediction import prediction_cepstra
 from voxkin.kernels.sequences import warp, with_deltas
@@ -166,6 +167,24 @@ def test_warping_with_ties(count, dims):
         first = np.clip(t - size // 2, 0, count - size)
         ranks = stats.rankdata(frames[first : first + size], axis=0)[t - first]
         assert_allclose(warped, special.ndtri((ranks - 0.5) / size), atol=1e-5)
+
+
+@pytest.mark.parametrize("count", [101, 333])
+def test_movements(count):
+    voiced, level, pitch, periodicity = noise(4, count) * np.float32([[1], [7], [0.02], [0.1]])
+    voiced, tracks = voiced > -1.5, noise(9, count)
+    loud = voiced & (level > np.quantile(level[voiced], 0.9, method="nearest") - 20)
+    shape = tracks[1:] - tracks[1:].mean(axis=0)
+    shape[:, 2:-2] = (shape[:, :-4] + shape[:, 2:-2] + shape[:, 4:]) / 3
+    smooth = abs(np.diff(pitch)) < 0.06
+    t = np.array([t for t in range(count - 6) if loud[t : t + 7].all() and smooth[t : t + 6].all()])
+    drift, flux = abs(pitch[t + 6] - pitch[t]), np.square(shape[:, t + 6] - shape[:, t]).mean(0)
+    swing = abs(tracks[0, 10:] - tracks[0, :-10])[loud[10:] | loud[:-10]]
+    third = np.linalg.eigvalsh(np.cov(shape[:, loud], bias=True))[-3] ** 0.5
+    medians = [np.quantile(each, 0.5, method="higher") for each in (drift, swing, flux**0.5)]
+    rough = 1 - np.sort(periodicity[loud])[int((loud.sum() - 1) / 4 + 0.5)]
+    found = movements(np.array([voiced, level, pitch, periodicity]), tracks, np.array([0, count]))
+    assert_allclose(found, [[*medians, third, rough]], rtol=1e-4)
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names x86 processors")

@@ -3,46 +3,63 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from voxkin.arrays import Array
 from voxkin.audio.signal import Audio
+from voxkin.frontend.speech import Speech
+from voxkin.frontend.voicing import Detection, quantile
 from voxkin.scorers.pairs import Pairs
 from voxkin.scores.calibration import Calibration
 from voxkin.systems.member import Band
 from voxkin.verification.gallery import Gallery
 from voxkin.verification.voiceprint import Voiceprint, analyze
 
-TWO_VOICES = 0.0  # the log ratio under which two parts of one recording are different people
-_WINDOW_SECONDS = 2
-_MAX_WINDOWS = 60
-_MIN_WINDOWS = 6
-_UNCLEAR = 0.5  # the share of windows nearest the divide, which may hold a change of turn
+TWO_VOICES = -2.0  # the log ratio under which two parts of one recording are different people
+_MAX_WINDOWS = 90  # of one second
+_MIN_WINDOWS = 8
+_UNCLEAR = 0.3  # the share of each side that lies nearest the divide, and may hold both voices
+_APART = np.log(1.4)  # pitches this far apart suggest a second way to divide
 
 
 def unity(audio: Audio, bands: Sequence[Band], calibrations: Mapping[str, Calibration]) -> float:
     """The log ratio between the two most unlike parts of a recording; ∞ if there is no telling."""
-    size = _WINDOW_SECONDS * audio.rate
-    if len(audio.samples) < size or not calibrations:
+    windows = audio.samples[: len(audio.samples) // audio.rate * audio.rate].reshape(-1, audio.rate)
+    windows = windows[:: 1 + len(windows) // _MAX_WINDOWS]
+    whole = analyze(Audio(windows.ravel(), audio.rate), bands, "test", against=[bands[-1].rate])
+    if whole.reason or not calibrations:
         return np.inf
-    windows = sliding_window_view(audio.samples, size)[
-        :: max(size // 2, len(audio.samples) // _MAX_WINDOWS)
-    ]
-    voiceprints = [
-        analyze(Audio(window, audio.rate), bands, "either", against=[bands[-1].rate])
-        for window in windows
-    ]
-    band = Voiceprint.merge([Voiceprint(each.heard, {}) for each in voiceprints]).band
-    spoken = [n for n, each in enumerate(voiceprints) if each.band == band and not each.reason]
-    if (count := len(spoken)) < _MIN_WINDOWS:
+    band = next(band for band in bands if band.rate == whole.band)
+    spoken, voiceprints, pitches = [], [], []
+    for window in windows:
+        speech = Speech(Audio(window, audio.rate), band.rate)
+        if speech.seconds > 0.5 and (trace := band.trace(speech, speech.seconds, "either")):
+            spoken.append(window)
+            voiceprints.append(Voiceprint(whole.heard, {band.rate: trace}))
+            pitches.append(quantile(speech.voicing.pitch[speech.voicing.voiced(Detection())], 0.5))
+    if len(spoken) < _MIN_WINDOWS:
         return np.inf
-    voiceprints = [voiceprints[n] for n in spoken]
-    scores = Gallery(bands, voiceprints).score(voiceprints, Pairs.all(count, count)).fused({})
-    likeness, itself = scores.reshape(count, count), np.eye(count, dtype=bool)
-    likeness[itself] = likeness[~itself].max()
+    leanings = [_main_axis(Gallery(bands, voiceprints), voiceprints)]
+    low, high = np.quantile(np.log(pitches), [0.2, 0.8])
+    if high - low > _APART:
+        leanings.append(np.log(pitches) - (low + high) / 2)
+    ratios = []
+    for leaning in leanings:
+        sides = (np.array(spoken)[_clear(side)].ravel() for side in (leaning, -leaning))
+        one, other = (analyze(Audio(side, audio.rate), bands, "either") for side in sides)
+        ratios.append(Gallery(bands, [one]).score([other], Pairs.all(1, 1)).fused(calibrations)[0])
+    return float(min(ratios))
+
+
+def _main_axis(gallery: Gallery, voiceprints: Sequence[Voiceprint]) -> Array:
+    """Each window's place along the direction that explains most of their scores."""
+    count, itself = len(voiceprints), np.eye(len(voiceprints), dtype=bool)
+    likeness = gallery.score(voiceprints, Pairs.all(count, count)).fused({}).reshape(count, count)
+    likeness[itself] = likeness[~itself].mean()
     centering = itself - 1 / count
-    leaning = np.linalg.eigh(centering @ (likeness + likeness.T) @ centering)[1][:, -1]
-    parts = []
-    for side in leaning, -leaning:
-        clear = side >= np.quantile(side[side >= 0], _UNCLEAR, method="lower")
-        parts.append(analyze(Audio(windows[spoken][clear].ravel(), audio.rate), bands, "either"))
-    return float(Gallery(bands, parts[:1]).score(parts[1:], Pairs.all(1, 1)).fused(calibrations)[0])
+    axis: Array = np.linalg.eigh(centering @ (likeness + likeness.T) @ centering)[1][:, -1]
+    return axis
+
+
+def _clear(leaning: Array) -> Array:
+    clear: Array = leaning >= quantile(leaning[leaning >= 0], _UNCLEAR)
+    return clear
