@@ -219,7 +219,10 @@ def scale(data: Path, scratch: Path):
             )
             rows.append(f"{path},{each.speaker}-{step},{each.session},{each.gender}")
     (scratch / "train.csv").write_text("\n".join(rows))
-    for name, options in ("default", []), ("gmm-map", ["--set", "max_frames=0"]):
+    for name, options in (
+        ("default", ["--set", "calibrate=false"]),
+        ("gmm-map", ["--set", "max_frames=0"]),
+    ):
         for hours, corpus in (10, data / "phone"), (100, scratch):
             yield process(
                 f"`train` {name} {' '.join(options[1:])}, {hours} h",

@@ -71,9 +71,6 @@ def measure(names: list[str]) -> dict:
                         stage.check(ours, read())
                     times[peer] = (busy - starting) / threads
                 results[name][threads] = times
-                print(
-                    name, threads, {k: round(v * 1e3, 1) for k, v in times.items()}, file=sys.stderr
-                )
     return results
 
 

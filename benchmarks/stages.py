@@ -31,6 +31,7 @@ from voxkin.scorers.frames import FrameScorer
 from voxkin.scorers.pairs import Pairs
 
 
+
 @dataclass
 class Stage:
     """Every callable does the whole job once. `check` gets our result and a peer's."""
@@ -45,6 +46,13 @@ class Stage:
 
 def close(tolerance: float) -> Callable[[object, object], None]:
     return partial(assert_allclose, atol=tolerance)
+
+
+def nearly(ours, theirs) -> None:
+    """For means, in deviations. We leave out posteriors under 1e-4, and the peer does not."""
+    errors = abs(ours - theirs)
+    assert errors.mean() < 1e-3, errors.mean()
+    assert errors.max() < 0.05, errors.max()
 
 
 def correlated(least: float) -> Callable[[object, object], None]:
@@ -162,7 +170,7 @@ def em(size: int, folder: Path) -> Stage:
     return Stage(
         lambda: em_step(gmm, shards).means,
         {"scikit-learn": with_scikit_learn},
-        close(2e-3),
+        nearly,
         divisible=True,
     )
 
@@ -196,7 +204,7 @@ def gmm_map(folder: Path) -> Stage:
     return Stage(
         lambda: adapt(gmm, frames, Adaptation()).means,
         {"scikit-learn": with_scikit_learn},
-        close(1e-3),
+        nearly,
     )
 
 

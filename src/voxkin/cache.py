@@ -46,7 +46,7 @@ class Cache(msgspec.Struct, frozen=True):
     def array(self, key: object, compute: Callable[[], Array]) -> Array:
         path = self._path(key)
         with suppress(OSError, ValueError, EOFError):  # absent or damaged: compute it again
-            stored: Array = np.load(path, allow_pickle=False)
+            stored = np.asarray(np.load(path, mmap_mode="c"))  # mapping is quicker than copying
             os.utime(path)
             return stored
         array = compute()

@@ -57,7 +57,7 @@ def encoded(samples, rate, format="WAV", subtype=None):
 def through_av(path, codec, rate, format=None):
     with av.open(str(path), "w", format=format) as container:
         stream = container.add_stream(codec, rate=rate, layout="mono")
-        stream.bit_rate = 64000
+        stream.bit_rate, container.metadata["title"] = 64000, "Memo"
         frame = av.AudioFrame.from_ndarray(tone(rate)[None], "flt", "mono")
         frame.sample_rate = rate
         container.mux([*stream.encode(frame), *stream.encode(None)])
@@ -110,6 +110,12 @@ def test_phone_memos(tmp_path, monkeypatch, name, codec, rate):
     monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(AudioError, match=r"voxkin\[av\]"):
         read_audio(path)
+
+
+def test_tags_that_are_not_utf_8(tmp_path):
+    data = through_av(tmp_path / "a.m4a", "aac", 16000).read_bytes()
+    assert b"Memo" in data
+    assert read_audio(io.BytesIO(data.replace(b"Memo", b"M\xe9mo"))).rate == 16000
 
 
 def test_amr():

@@ -141,7 +141,7 @@ def _open_av(file: BinaryIO, head: bytes, stack: ExitStack) -> Stream:
         file.seek(0)
         options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
         try:
-            with av.open(file, "r", options=options, metadata_errors="ignore") as container:
+            with av.open(file, "r", options=options) as container:
                 if not container.streams.audio:
                     raise AudioError("has no sound track")
                 packed = av.AudioResampler("flt")

@@ -33,7 +33,9 @@ def screen(audio: Audio, voicing: Voicing) -> Array:
     stretches = max(1, round(len(times) / _STRETCH))
     edges = np.array([0, *times[len(times) * np.arange(1, stretches) // stretches], count])
     rows = voicing.level[:count], np.log(voicing.pitch[:count]), voicing.periodicity[:count]
-    shares = np.minimum(movements(np.array([voiced, *rows]), tracks[:, :count] * _DB, edges) / _TYPICAL, 1)
+    shares = np.minimum(
+        movements(np.array([voiced, *rows]), tracks[:, :count] * _DB, edges) / _TYPICAL, 1
+    )
     verdicts = np.zeros(stretches + 2, bool)
     verdicts[1:-1] = (shares > _LEAST).all(axis=1) & (shares.prod(axis=1) ** 0.2 > _LEAST_TOGETHER)
     if stretches > 3:  # in long music, a lone stretch may pass by chance

@@ -89,7 +89,10 @@ def _movements(
                     flux += (shapes[t, b] - shapes[t - _STEP, b]) ** 2
                 values[count], fluxes[count] = abs(pitch[t] - pitch[t - _STEP]), flux / bands
                 count += 1
-        found[n, 0], found[n, 2] = _quantile(values, count, 0.5), _quantile(fluxes, count, 0.5) ** 0.5
+        found[n, 0], found[n, 2] = (
+            _quantile(values, count, 0.5),
+            _quantile(fluxes, count, 0.5) ** 0.5,
+        )
         count = 0
         for t in range(start + _SYLLABLE, end):
             values[count] = abs(tracks[0, t] - tracks[0, t - _SYLLABLE])

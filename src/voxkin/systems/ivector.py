@@ -22,7 +22,7 @@ from voxkin.systems.recipe import Recipe, VectorRecipe, background_gmm
 
 class Ivector(VectorRecipe, frozen=True):
     cohort: Normalization = Normalization(norm="s", top=100, cohort_size=500)
-    backend: BackEnd = BackEnd(length_norm=True, lda=200, scoring="plda", shrinkage=0.5)
+    backend: BackEnd = BackEnd(length_norm=True, lda=200, scoring="plda", shrinkage=0.65)
     mixture: MixtureSettings = MixtureSettings(components=512, max_frames=500_000)
     factors: IvectorSettings = IvectorSettings()
 

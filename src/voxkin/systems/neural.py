@@ -19,8 +19,8 @@ class Neural(VectorRecipe, frozen=True):
     frontend: FrontEndSettings = FrontEndSettings(
         _FILTER_BANKS, Detection(detector="none"), deltas=0, normalization="mean", rate=16000
     )
-    cohort: Normalization = Normalization(norm="s", top=100, cohort_size=500, cohort_seconds=15)
-    segmentation: Segmentation = Segmentation(5, 10, max_segments=2000)
+    cohort: Normalization = Normalization(norm="s", top=100, cohort_size=250, cohort_seconds=10)
+    segmentation: Segmentation = Segmentation(5, 10, max_segments=1000)
     backend: BackEnd = BackEnd(length_norm=True, whitening=True, shrinkage=0.5)
     network: str = "Wespeaker/wespeaker-voxceleb-resnet34-LM"
 

@@ -14,10 +14,11 @@ from voxkin.systems.member import Band
 from voxkin.verification.gallery import Gallery
 from voxkin.verification.voiceprint import Voiceprint, analyze
 
-TWO_VOICES = -2.0  # the log ratio under which two parts of one recording are different people
+TWO_VOICES = -1.0  # the log ratio under which two parts of one recording are different people
 _MAX_WINDOWS = 90  # of one second
 _MIN_WINDOWS = 8
 _UNCLEAR = 0.3  # the share of each side that lies nearest the divide, and may hold both voices
+_SOUGHT = 24  # over the number of windows: how much seeking a difference lowers one voice's ratio
 _APART = np.log(1.4)  # pitches this far apart suggest a second way to divide
 
 
@@ -38,15 +39,16 @@ def unity(audio: Audio, bands: Sequence[Band], calibrations: Mapping[str, Calibr
             pitches.append(quantile(speech.voicing.pitch[speech.voicing.voiced(Detection())], 0.5))
     if len(spoken) < _MIN_WINDOWS:
         return np.inf
-    leanings = [_main_axis(Gallery(bands, voiceprints), voiceprints)]
+    leanings = [(_main_axis(Gallery(bands, voiceprints), voiceprints), _SOUGHT / len(spoken))]
     low, high = np.quantile(np.log(pitches), [0.2, 0.8])
     if high - low > _APART:
-        leanings.append(np.log(pitches) - (low + high) / 2)
+        leanings.append((np.log(pitches) - (low + high) / 2, 0))
     ratios = []
-    for leaning in leanings:
+    for leaning, allowance in leanings:
         sides = (np.array(spoken)[_clear(side)].ravel() for side in (leaning, -leaning))
         one, other = (analyze(Audio(side, audio.rate), bands, "either") for side in sides)
-        ratios.append(Gallery(bands, [one]).score([other], Pairs.all(1, 1)).fused(calibrations)[0])
+        scored = Gallery(bands, [one]).score([other], Pairs.all(1, 1))
+        ratios.append(scored.fused(calibrations)[0] + allowance)
     return float(min(ratios))
 
 
