@@ -34,7 +34,7 @@ def row(data: Path, named: str, ablate: bool) -> list[str]:
             training.append(time.perf_counter() - started)
             sizes.append(len(artifact.encode(model)) / 1e6)
             for length in LENGTHS:
-                trials, started = DevList(data / band / f"{length}.txt"), time.perf_counter()
+                trials, started = DevList.read(data / band / f"{length}.txt"), time.perf_counter()
                 scores = trials.score(model, run=run)
                 scoring += time.perf_counter() - started
                 results.append(trials.measure(scores))

@@ -24,7 +24,7 @@ SYSTEMS = {"MFCC-GMM (a)": "gmm-tnorm", "MFCC-SVM (b)": "glds-svm", "CMLLR-SVM (
 
 
 def main(data: Path, figures: Path) -> None:
-    trials = DevList(data / "long.txt")
+    trials = DevList.read(data / "long.txt")
 
     def train(system: str, **settings):
         return voxkin.train(data / "train.csv", system, preset="paper", settings=settings)

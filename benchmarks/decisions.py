@@ -6,15 +6,13 @@ The development speakers are split in two, and each half is judged by a calibrat
 """
 
 import argparse
-import io
 import runpy
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-import soundfile
 from lists import BANDS, LENGTHS, DevList, print_table
-from scipy import signal
+from shifts import FRESH, TUNED, same_sounds
 from work import SHARED
 
 import voxkin
@@ -33,7 +31,8 @@ class Bench:
         self.half = {who: n % 2 for n, who in enumerate(sorted(self.genders, key=self.genders.get))}
         others = ([each for each in corpus if self.half[each.speaker] != half] for half in (0, 1))
         self.judges = [voxkin.calibrate(each, model)[0] for each in others]
-        self.lists = {length: DevList(data / "wide" / f"{length}.txt") for length in LENGTHS}
+        self.lists = {length: DevList.read(data / "wide" / f"{length}.txt") for length in LENGTHS}
+        self.lists |= {f"few {name}": each.first_tests() for name, each in self.lists.items()}
 
     @cache  # noqa: B019 (there is one bench)
     def voiceprints(self, band: str, length: str, side: str, shift=None):
@@ -90,52 +89,14 @@ def verification(bench: Bench) -> None:
     print_table(["Enrolment", "Test", "List", *FIGURES], rows)
 
 
-def hall(samples, rate):
-    """One fixed room with strong, sparse echoes, unlike the tails that training draws."""
-    random, response = np.random.default_rng(0), np.zeros(rate // 2)
-    delays = random.integers(40, len(response), 400)
-    response[delays] = random.normal(0, 0.25, 400) * np.exp(-6 * delays / len(response))
-    response[0] = 1
-    return signal.oaconvolve(samples, response)[: len(samples)] / 4, rate
-
-
-def machine(samples, rate):
-    """A fan and its buzz at 10 dB, the same in every recording."""
-    times = np.arange(len(samples)) / rate
-    fan = signal.lfilter([1], [1, -0.9], np.random.default_rng(0).normal(size=len(times)))
-    noise = fan + signal.sawtooth(2 * np.pi * 100 * times)
-    return samples + noise * samples.std() / noise.std() * 10**-0.5, rate
-
-
-def cheap_microphone(samples, rate):
-    """Thin, peaky and overdriven."""
-    thin = signal.sosfilt(
-        signal.cheby1(4, 9, [350, 6000], "bandpass", fs=rate, output="sos"), samples
-    )
-    return np.tanh(thin / thin.std() / 1.5) / 2, rate
-
-
-def radio(samples, rate):
-    """A narrow line with a codec that training never meets."""
-    band = signal.butter(6, [400, 2800], "bandpass", fs=8000, output="sos")
-    narrow, coded = signal.sosfilt(band, signal.resample_poly(samples, 8000, rate)), io.BytesIO()
-    soundfile.write(
-        coded, narrow / abs(narrow).max() / 2, 8000, format="WAV", subtype="NMS_ADPCM_16"
-    )
-    return soundfile.read(io.BytesIO(coded.getvalue()))
-
-
-def other_voices(samples, rate):
-    """Everyone 15% smaller: voices of a kind that the cohort hardly has."""
-    return samples, round(rate * 1.15)
-
-
 def shifts(bench: Bench) -> None:
-    rows = []
-    for shift in hall, machine, cheap_microphone, radio, other_voices:
-        sides = (bench.voiceprints("wide", "short", side, shift) for side in ("enroll", "test"))
-        rows.append([shift.__name__.replace("_", " "), *bench.row("short", *sides)])
-    print_table(["On both sides of wide/short", *FIGURES], rows)
+    def row(shift) -> list[str]:
+        length = "few long" if shift is same_sounds else "few short"
+        sides = (bench.voiceprints("wide", length, side, shift) for side in ("enroll", "test"))
+        eer, _, _, *rates = bench.row(length, *sides)
+        return [shift.__name__.replace("_", " "), "no" if shift in FRESH else "yes", eer, *rates]
+
+    print_table(["On both sides", "Tuned on", "EER", *FIGURES[3:]], map(row, TUNED + FRESH))
 
 
 def streaming(bench: Bench) -> None:
@@ -194,10 +155,8 @@ def two_voices(bench: Bench) -> None:
     rows, judge = [], partial(unity, bands=bench.model.bands, calibrations=bench.model.calibrations)
     for band in BANDS:
         names = bench.lists["short"].trials.enroll_names
-        alone, mixed = (
-            [read_audio(bench.data / band / name) for name in names],
-            {True: [], False: []},
-        )
+        alone = [read_audio(bench.data / band / name) for name in names]
+        mixed = {True: [], False: []}
         for n, first in enumerate(alone):
             other = (n + 11) % len(names)
             turns = [
@@ -209,15 +168,8 @@ def two_voices(bench: Bench) -> None:
             genders = {bench.genders[Path(names[each]).parts[1]] for each in (n, other)}
             mixed[len(genders) == 1].append(read_audio((talk, first.rate)))
         groups = alone, mixed[False], mixed[True]
-        rows.append(
-            [
-                band,
-                *(
-                    f"{np.mean(np.array(list(parallel.each(judge, each))) < TWO_VOICES):.0%}"
-                    for each in groups
-                ),
-            ]
-        )
+        ratios = [np.array(list(parallel.each(judge, each))) for each in groups]
+        rows.append([band, *(f"{np.mean(each < TWO_VOICES):.0%}" for each in ratios)])
     print_table(
         ["Refused, of 20 s clips", "One voice", "A woman and a man", "Two of one gender"], rows
     )

@@ -1,7 +1,6 @@
 """The development lists that `../shared/speech/prepare` writes, and what their names say."""
 
 import logging
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +11,23 @@ logging.getLogger("voxkin").setLevel(logging.ERROR)  # its notes would break up 
 BANDS, LENGTHS = ("wide", "phone"), ("long", "short")
 
 
-@dataclass
 class DevList:
-    path: Path
-
-    def __post_init__(self) -> None:
-        self.trials = trials = voxkin.read_trials(self.path)
-        self.labels = trials.labels
+    def __init__(self, trials: voxkin.Trials) -> None:
+        self.trials, self.labels = trials, trials.labels
         sides = (trials.enroll_names, trials.enroll), (trials.test_names, trials.test)
         self.speakers = [np.array([Path(n).parts[1] for n in names])[at] for names, at in sides]
+
+    @classmethod
+    def read(cls, path: Path) -> "DevList":
+        return cls(voxkin.read_trials(path))
+
+    def first_tests(self) -> "DevList":
+        """With one test from each session."""
+        trials = self.trials
+        first = np.char.endswith(trials.test_names, "test0.wav")
+        kept, names = first[trials.test], np.array(trials.test_names)[first].tolist()
+        columns = trials.enroll[kept], (first.cumsum() - 1)[trials.test[kept]], trials.labels[kept]
+        return DevList(voxkin.Trials(trials.enroll_names, names, *columns))
 
     def score(self, model, **options) -> np.ndarray:
         return voxkin.score(self.trials, model, **options)

@@ -19,7 +19,7 @@ def rows(data: Path, settings: dict):
         model = voxkin.train(data / band / "train.csv", "neural-fusion", settings=settings)
         column, key = list(model.bands[0].members).index("neural"), "neural/pooled"
         for length in LENGTHS:
-            listed, rate = DevList(data / band / f"{length}.txt"), model.bands[0].rate
+            listed, rate = DevList.read(data / band / f"{length}.txt"), model.bands[0].rate
             names = listed.trials.enroll_names, listed.trials.test_names
             with voxkin.Run().started():
                 sides = [

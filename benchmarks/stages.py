@@ -31,7 +31,6 @@ from voxkin.scorers.frames import FrameScorer
 from voxkin.scorers.pairs import Pairs
 
 
-
 @dataclass
 class Stage:
     """Every callable does the whole job once. `check` gets our result and a peer's."""

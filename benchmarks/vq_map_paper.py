@@ -53,7 +53,7 @@ def figure_1(path: Path) -> None:
 
 
 def figure_2(data: Path, path: Path) -> None:
-    trials, relevances = DevList(data / "long.txt"), [1, 2, 4, 8, 12, 16, 32, 64]
+    trials, relevances = DevList.read(data / "long.txt"), [1, 2, 4, 8, 12, 16, 32, 64]
     figure = new_figure(5, 3.6)
     axes = figure.subplots()
     for iterations in 1, 2, 5:
@@ -70,7 +70,7 @@ def figure_2(data: Path, path: Path) -> None:
 def figure_3(data: Path, path: Path) -> None:
     figure, rows = new_figure(10, 5.3), []
     for band, axes in zip(BANDS, figure.subplots(1, 2), strict=True):
-        trials, scores = DevList(data / band / "long.txt"), {}
+        trials, scores = DevList.read(data / band / "long.txt"), {}
         for name, method in list(METHODS.items())[1:]:
             scores[name] = trials.score(train(data / band, *method, shortlist=0))
             exact = trials.measure(scores[name])
@@ -91,7 +91,7 @@ def figure_3(data: Path, path: Path) -> None:
 
 def tables(data: Path) -> None:
     """CPU time on one thread, without feature extraction, as in the paper."""
-    model, names = train(data, *METHODS["GMM-MAP"]), DevList(data / "long.txt").trials
+    model, names = train(data, *METHODS["GMM-MAP"]), DevList.read(data / "long.txt").trials
     extract = partial(voxkin.features, model=model)
     pooled = [extract(each.recording)[::5] for each in voxkin.read_corpus(data / "train.csv")]
     shards = in_memory(np.concatenate(pooled))

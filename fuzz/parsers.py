@@ -21,8 +21,9 @@ with atheris.instrument_imports(include=["voxkin.data", "voxkin.audio"]):
     from voxkin.data.corpus import read_corpus
     from voxkin.data.locating import read_enrollments
     from voxkin.data.matrices import read_matrix
+    from voxkin.data.metadata import read_metadata
     from voxkin.data.recording import Recording
-    from voxkin.data.score_files import read_metadata, read_scores
+    from voxkin.data.score_files import read_scores
     from voxkin.data.trials import read_trials
     from voxkin.errors import VoxkinError
 

@@ -23,9 +23,9 @@ from voxkin.verification.gallery import Gallery, MemberScores, band_pair
 from voxkin.verification.voiceprint import Voiceprint, analyze
 
 BUILTIN = Path(__file__).with_name("builtin.voxkin")
-_STRANGE = (
-    "both recordings share conditions unlike those that the model was calibrated on, which could "
-    "explain the match; `voxkin calibrate` on such recordings settles it"
+_SHARED = (
+    "the voices are alike, but a shared room, line or text could explain that; other words, "
+    "more speech, or `voxkin calibrate` on such recordings may settle it"
 )
 MAX_FILE_BYTES = 4 * 10**9
 
@@ -141,12 +141,9 @@ class Model(artifact.Part, frozen=True):
         llr = float(scored.calibrated(calibration, np.array([trial]))[0])
         decision = judge(undecided, llr, calibration, false_accept_rate)
         if decision.reason and decision.threshold is not None:
-            unsuspecting = calibration(scores[np.newaxis], seconds[np.newaxis])[0]
-            return (
-                replace(decision, reason=_STRANGE)
-                if unsuspecting >= decision.threshold
-                else decision
-            )
+            unsuspecting = calibration(scores[None], seconds[None], np.zeros((1, 2)))[0]
+            if unsuspecting >= decision.threshold:
+                return replace(decision, reason=_SHARED)
         return decision
 
 

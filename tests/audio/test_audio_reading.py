@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from voxkin.audio.reading import describe, read_audio, read_pieces, sample_rate
+from voxkin.audio.reading import describe, read_audio, read_pieces
 from voxkin.audio.signal import Audio
 from voxkin.data.recording import Recording
 from voxkin.errors import AudioError
@@ -91,7 +91,7 @@ def test_formats_are_known_by_content(tmp_path, coding):
     path = tmp_path / "misnamed é.wav"
     path.write_bytes(encoded(tone(48000), 48000, *coding.split()))
     audio = read_audio(path)
-    assert sample_rate(Recording(str(path))) == audio.rate == 48000
+    assert audio.rate == 48000
     assert pitch(audio) == pytest.approx(440, abs=2)
     assert audio.samples.std() == pytest.approx(0.354, abs=0.02)
 

@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from voxkin.data.corpus import read_corpus
-from voxkin.data.matrices import is_matrix, read_matrix, write_matrices
+from voxkin.data.exporting import write_matrices
+from voxkin.data.locating import locate
+from voxkin.data.matrices import is_matrix, read_matrix
 from voxkin.data.recording import Recording
-from voxkin.data.trials import locate, read_trials
+from voxkin.data.trials import read_trials
 from voxkin.errors import DataError
 
 MATRICES = arrays(

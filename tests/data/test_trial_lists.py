@@ -8,16 +8,11 @@ from hypothesis import strategies as st
 
 from voxkin.data import text
 from voxkin.data.corpus import Utterance
+from voxkin.data.metadata import Facts, read_metadata
+from voxkin.data.pairing import cross_session_trials
 from voxkin.data.recording import Recording
-from voxkin.data.score_files import (
-    Facts,
-    read_metadata,
-    read_scores,
-    scores_for,
-    write_scores,
-    write_submission,
-)
-from voxkin.data.trials import Trials, cross_session_trials, read_trials, write_trials
+from voxkin.data.score_files import read_scores, scores_for, write_scores, write_submission
+from voxkin.data.trials import Trials, read_trials, write_trials
 from voxkin.errors import DataError
 
 NAMES = st.text('abé/._ ,;|"#01', min_size=1, max_size=8).map(lambda name: f"x{name}y")

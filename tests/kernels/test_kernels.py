@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 from scipy import linalg, special, stats
 
 from voxkin.kernels import hard, soft, vector
-from voxkin.kernels.algebra import paired_dots, sweep_rows
+from voxkin.kernels.algebra import gaussian_moments, paired_dots, sweep_rows
 from voxkin.kernels.moments import pair_moments, symmetric
 from voxkin.kernels.movement import movements
 from voxkin.kernels.periodicity import correlation_peaks, decimate
@@ -149,6 +149,17 @@ def test_correlation_peaks():
         (top,) = parabola.deriv().roots()
         assert_allclose([height[t], lag[t]], [parabola(top), top], rtol=1e-3)
         assert_allclose(energy[t], shifted[0] @ shifted[0], rtol=1e-4)
+
+
+@given(st.integers(1, 70))
+def test_gaussian_moments(size):
+    factors, linear, lower = noise(3, size, size), noise(3, size), np.tri(size, dtype=bool)
+    precisions = factors @ factors.mT
+    covariances = np.linalg.inv(precisions.astype(float) + np.eye(size))
+    expected = covariances @ linear[:, :, None]
+    means, moments = gaussian_moments(precisions[:, lower], linear)
+    assert_allclose(means, expected[:, :, 0], atol=1e-4)
+    assert_allclose(moments, (covariances + expected @ expected.mT)[:, lower], atol=1e-4)
 
 
 @given(st.integers(1, 100), st.integers(0, 2))

@@ -2,7 +2,7 @@
 
 import io
 import json
-from itertools import product
+from itertools import combinations, product
 
 import av
 import numpy as np
@@ -10,8 +10,10 @@ import pytest
 import soundfile
 import sounds
 import soxr
+from scipy import signal
 
 import voxkin
+from voxkin.scorers.pairs import Pairs
 from voxkin.streaming import LOOKS, MAX_SECONDS, SHARE_OF_A_LOOK
 
 VOICES = "john", "cori", "ljspeech"
@@ -78,6 +80,31 @@ def test_every_format_and_rate_decides_alike(clips, speech, kind, rate):
     file = encoded(soxr.resample(speech["cori-2"] * 0.8, 16000, rate), rate, kind)
     decisions = [voxkin.compare(clips[name], file).decision for name in ("cori-1", "john-1")]
     assert decisions == ["accept", "reject"]
+
+
+@pytest.mark.parametrize("band", [(400, 2800), (350, 6000)])
+def test_a_shared_poor_line_does_not_make_two_people_one(corpus, band):
+    def heard(utterance):
+        samples = soundfile.read(utterance.recording.path)[0]
+        thin = signal.sosfilt(
+            signal.cheby1(6, 3, band, "bandpass", fs=16000, output="sos"), samples
+        )
+        rate = 8000 if band[1] < 4000 else 16000
+        return model.voiceprint((soxr.resample(np.tanh(thin / thin.std() / 2), 16000, rate), rate))
+
+    model = voxkin.Model.load()
+    women = {each.speaker: each for each in voxkin.read_corpus(corpus) if each.gender == "f"}
+    decisions = [model.compare(*pair) for pair in combinations(map(heard, women.values()), 2)]
+    assert np.mean(list(map(bool, decisions))) < 0.05
+    assert np.mean(["shared" in (each.reason or "") for each in decisions]) > 0.3
+
+
+def test_the_same_words_are_noticed_in_another_voice(speech):
+    model = voxkin.Model.load()
+    gallery = model.gallery([model.voiceprint((speech["john-1"], 16000))])
+    sources = (speech["john-1"], 17500), (speech["john-2"], 16000), (speech["cori-1"], 16000)
+    words = gallery.score(list(map(model.voiceprint, sources)), Pairs.all(1, 3)).agreement[:, 1]
+    assert words[0] > 0.4 > 0.2 > max(words[1:])
 
 
 def test_a_call_saved_at_any_rate_is_a_call(clips, speech):

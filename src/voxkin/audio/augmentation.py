@@ -18,12 +18,27 @@ class Augmentation(Settings, frozen=True):
     """The chance that a copy meets each effect."""
 
     reverberation: Fraction = 0.3
-    noise: Fraction = 0.7
+    noise: Fraction = 0.65
     babble: Fraction = 0.2
     microphone: Fraction = 0.9
     distortion: Fraction = 0.2
     line: Fraction = 0.6  # a telephone's or a small microphone's pass band
-    codec: Fraction = 0.4
+    odd_line: Fraction = 0.5  # that a telephone's pass band is not the usual one
+    suppression: Fraction = 0.15  # of noise, or of the bands that a transform codec drops
+    quantization: Fraction = 0.12  # the noise of any waveform codec
+    codec: Fraction = 0.35
+
+
+_CALL = Augmentation(
+    reverberation=0.05,
+    noise=0.9,
+    babble=0.05,
+    line=0.95,
+    odd_line=0.05,
+    suppression=0.05,
+    quantization=0.05,
+    codec=0.6,
+)
 
 
 def at_speed(audio: Audio, speed: float, rate: int) -> Audio:
@@ -45,18 +60,24 @@ def alter(audio: Audio, chances: Augmentation, random: np.random.Generator) -> A
     if happens(chances.microphone):
         device *= _smooth_response(hertz, random)
     if happens(chances.line):
-        device *= _pass_band(hertz, random)
+        device *= _pass_band(hertz, happens(chances.odd_line), random)
     if happens(chances.babble):
         samples = _mix(samples, _babble(samples, random), random.uniform(12, 25))
-    response = np.roll(np.fft.irfft(device), 64)[:128] * np.hanning(128)
+    taps = rate // 32
+    response = np.roll(np.fft.irfft(device), taps // 2)[:taps] * np.hanning(taps)
     if happens(chances.reverberation):
         response = np.convolve(_room(rate, random), response)
     samples = _convolve(samples, response)
     if happens(chances.distortion):
         samples = _overload(samples, random)
     if happens(chances.noise):
-        noise = _noise(hertz, device, len(samples), random)
-        samples = _mix(samples, noise, random.uniform(12, 35))
+        colour = device if happens(0.7) else np.ones(1)  # from before the microphone, or after
+        samples = _mix(samples, _noise(hertz, colour, len(samples), random), random.uniform(10, 35))
+    if happens(chances.suppression):
+        samples = _suppress(samples, rate, random)
+    if happens(chances.quantization):  # in proportion to the signal, as in ITU-T P.810
+        grain = samples * random.standard_normal(len(samples), np.float32)
+        samples = _mix(samples, grain, random.uniform(8, 28))
     samples *= np.float32(random.uniform(0.1, 0.9) / abs(samples).max())
     if happens(chances.codec):
         samples = _through_codec(samples, rate, _CODECS[random.integers(len(_CODECS))])
@@ -65,8 +86,7 @@ def alter(audio: Audio, chances: Augmentation, random: np.random.Generator) -> A
 
 def telephone_call(audio: Audio, random: np.random.Generator) -> Audio:
     """Wideband speech as some telephone might have carried it."""
-    chances = Augmentation(reverberation=0.1, noise=0.9, babble=0.05, line=0.95, codec=0.6)
-    return alter(audio.at(8000), chances, random)
+    return alter(audio.at(8000), _CALL, random)
 
 
 def _smooth_response(hertz: Array, random: np.random.Generator) -> Array:
@@ -77,13 +97,13 @@ def _smooth_response(hertz: Array, random: np.random.Generator) -> Array:
     return gains
 
 
-def _pass_band(hertz: Array, random: np.random.Generator) -> Array:
-    """At 8 kHz, from VoIP's nearly full band to G.712's 300 to 3,400 Hz and poorer loops."""
-    low, steepness = random.uniform(60, 400), random.uniform(2, 6)
-    high = random.uniform(0.72, 0.99) * hertz[-1]
-    if hertz[-1] == 4000 and random.random() < 0.5:
-        low, high = random.uniform(200, 300), random.uniform(3400, 3600)  # most lines are like this
-    edges = (low / (hertz + 1)) ** (2 * steepness) + (hertz / high) ** (12 * steepness)
+def _pass_band(hertz: Array, odd: bool, random: np.random.Generator) -> Array:
+    """At 8 kHz, usually between VoIP's nearly full band and G.712's 300 to 3,400 Hz."""
+    low, high = random.uniform(40, 500), random.uniform(0.6, 1) * hertz[-1]
+    if hertz[-1] == 4000 and not odd:
+        low, high = random.uniform(80, 380), random.uniform(3200, 3900)
+    orders = random.uniform(1.5, 8), np.exp(random.uniform(1.6, 4))
+    edges = (low / (hertz + 1)) ** (2 * orders[0]) + (hertz / high) ** (2 * orders[1])
     gains: Array = (1 + edges) ** -0.5
     return gains
 
@@ -125,6 +145,25 @@ def _overload(samples: Array, random: np.random.Generator) -> Array:
     limited: Array = driven.clip(-1, 1) if random.random() < 0.5 else driven / (1 + abs(driven))
     limited -= limited.mean()
     return limited
+
+
+def _suppress(samples: Array, rate: int, random: np.random.Generator) -> Array:
+    """Silence the weak cells of the spectrogram: those of each band, or those of each frame."""
+    from scipy import fft
+
+    hop = rate * 16 // 1000
+    window = np.sin(np.pi * (np.arange(2 * hop, dtype=np.float32) + 0.5) / (2 * hop))
+    halves = np.pad(samples, (hop, 2 * hop - len(samples) % hop)).reshape(-1, hop)
+    spectra = fft.rfft(np.hstack([halves[:-1], halves[1:]]) * window)
+    power = spectra.real**2 + spectra.imag**2 + 1e-20
+    if random.random() < 0.5:
+        noise = np.quantile(power[::4], random.uniform(0.2, 0.6), axis=0) * random.uniform(1, 3)
+        spectra *= np.maximum(1 - noise / power, 10 ** -random.uniform(0.5, 2.5))
+    else:
+        spectra *= power > power.mean(axis=1, keepdims=True) * 10 ** -random.uniform(1.5, 3.5)
+    frames = fft.irfft(spectra) * window
+    joined: Array = (frames[1:, :hop] + frames[:-1, hop:]).ravel()[: len(samples)]
+    return joined
 
 
 def _mix(samples: Array, noise: Array, snr_db: float) -> Array:

@@ -18,8 +18,6 @@ from voxkin.audio.signal import Audio, Source
 from voxkin.data.recording import Recording
 from voxkin.errors import AudioError, DataError, TooLongError
 
-__all__ = ["Source", "describe", "read_audio", "read_pieces", "sample_rate"]
-
 MAX_SECONDS = 12 * 3600
 MAX_CHANNELS = 32
 MIN_RATE, MAX_RATE = 4_000, 384_000
@@ -56,12 +54,6 @@ def read_audio(source: Source, *, channel: int | None = None) -> Audio:
     """A whole recording at its own rate."""
     first, *rest = pieces = list(read_pieces(source, channel=channel))
     return Audio(np.concatenate([each.samples for each in pieces]), first.rate) if rest else first
-
-
-def sample_rate(recording: Source) -> int:
-    """The rate that a recording's header gives."""
-    with _opened(recording) as (stream, _):
-        return stream.rate
 
 
 def describe(source: Source) -> str:

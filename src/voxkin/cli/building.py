@@ -88,7 +88,8 @@ def calibrate(
 @options.root
 def trials(data: str, output: str | None, limit: int, root: str | None) -> None:
     """Write a list of cross-session targets and same-gender impostors from DATA."""
-    from voxkin.data.trials import cross_session_trials, write_trials
+    from voxkin.data.pairing import cross_session_trials
+    from voxkin.data.trials import write_trials
 
     options.refuse_overwrite(output or "", data)
     utterances = voxkin.read_corpus(data, root=root)

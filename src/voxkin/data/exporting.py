@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -18,13 +17,11 @@ _HTK_USER = 9
 _HTK_PERIOD = 100_000  # 10 ms
 
 
-def write_matrices(
-    path: PathLike, items: Iterable[tuple[str, Array]], *, kind: Literal["npy", "htk"] = "npy"
-) -> None:
+def write_matrices(path: PathLike, items: Iterable[tuple[str, Array]]) -> None:
     """Write named (dims,) vectors or (rows, dims) matrices in the form that the suffix asks for.
 
     `.ark` also writes an `.scp`; `.csv` has a row per vector or frame. Anything else is a folder
-    with a file of the given `kind` per name, or of HTK files if its own name ends in `.htk`.
+    with an `.npy` file for each name, or of HTK files if its own name ends in `.htk`.
     """
     target = Path(path)
     if target.suffix.lower() == ".ark":
@@ -34,7 +31,7 @@ def write_matrices(
     elif target.name.lower().endswith((".tsv", ".tsv.gz")):
         write_text(target, _table(items, "\t"))
     else:
-        _folder(target, items, "htk" if target.suffix.lower() == ".htk" else kind)
+        _folder(target, items, "htk" if target.suffix.lower() == ".htk" else "npy")
 
 
 def _archive(path: Path, items: Iterable[tuple[str, Array]]) -> None:

@@ -15,7 +15,7 @@ from voxkin.data.matrices import MATRIX_SUFFIXES
 from voxkin.data.recording import Recording, exists, find, parse_channel, split_side
 from voxkin.data.tables import Table
 from voxkin.data.text import at_line, lines, problem
-from voxkin.data.trial_lists import Trials
+from voxkin.data.trials import Trials
 from voxkin.errors import DataError
 from voxkin.files import PathLike
 

@@ -13,21 +13,11 @@ import numpy as np
 from voxkin.arrays import Array
 from voxkin.data import archives
 from voxkin.data.cells import is_number, to_number
-from voxkin.data.exporting import write_matrices
 from voxkin.data.layouts import CORPUS_HEADINGS
 from voxkin.data.recording import Recording
 from voxkin.data.tables import Table
 from voxkin.data.text import at_line, opened
 from voxkin.errors import DataError
-
-__all__ = [
-    "MATRIX_SUFFIXES",
-    "TABLE_SUFFIXES",
-    "is_matrix",
-    "read_matrix",
-    "vector_columns",
-    "write_matrices",
-]
 
 MATRIX_SUFFIXES = (".npy", ".htk", ".mfc", ".mfcc", ".plp", ".fbank", ".fea")
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
@@ -132,9 +122,7 @@ def _frames(path: Path) -> Array:
     table = Table(path, {})
     first = table.sample[0]
     named = first[1:] if first[0] == "" else first
-    counted = len(named) > 2 and named == [
-        str(i) for i in range(len(named))
-    ]  # as pandas heads them
+    counted = len(named) > 2 and named == list(map(str, range(len(named))))  # as pandas heads them
     if counted or not any(cell and is_number(cell) for cell in first):
         table.take_header()
     columns = vector_columns(table) if table.header else range(table.width)

@@ -8,7 +8,7 @@ import numpy as np
 
 from voxkin.arrays import Array
 from voxkin.data.corpus import Utterance
-from voxkin.data.trial_lists import Trials
+from voxkin.data.trials import Trials
 from voxkin.errors import DataError
 from voxkin.files import PathLike
 

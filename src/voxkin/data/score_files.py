@@ -6,20 +6,10 @@ from collections import Counter
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.data.metadata import Facts, read_metadata
 from voxkin.data.recording import split_side
-from voxkin.data.trial_lists import Trials, name_columns, read_trial_table, write_rows
+from voxkin.data.trials import Trials, name_columns, read_trial_table, write_rows
 from voxkin.errors import DataError
 from voxkin.files import PathLike
-
-__all__ = [
-    "Facts",
-    "read_metadata",
-    "read_scores",
-    "scores_for",
-    "write_scores",
-    "write_submission",
-]
 
 
 def read_scores(path: PathLike) -> tuple[Trials, Array]:

@@ -1,7 +1,128 @@
-"""Trials: reading and writing them, drawing them from a corpus, and finding their recordings."""
+"""Trial lists and keys, as index arrays over the names that they use."""
 
-from voxkin.data.locating import Located, locate
-from voxkin.data.pairing import cross_session_trials
-from voxkin.data.trial_lists import Trials, read_trials, write_trials
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import count
 
-__all__ = ["Located", "Trials", "cross_session_trials", "locate", "read_trials", "write_trials"]
+import numpy as np
+
+from voxkin.arrays import Array
+from voxkin.data.cells import quoted, to_gender, to_label
+from voxkin.data.layouts import TRIAL_HEADINGS, guess_roles
+from voxkin.data.recording import Recording, parse_channel
+from voxkin.data.tables import Block, Table
+from voxkin.data.text import problem, write_text
+from voxkin.errors import DataError
+from voxkin.files import PathLike
+
+_ROWS_AT_ONCE = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """Pairs of an enrolment and a test, in the order of their list."""
+
+    enroll_names: list[str]
+    test_names: list[str]  # a side given in its own column is joined on: `ofwv:B`
+    enroll: Array  # (trials,) int32, into enroll_names
+    test: Array  # (trials,) int32, into test_names
+    labels: Array | None = None  # (trials,) bool, true for targets
+    genders: dict[str, str] = field(default_factory=dict)  # by enrolment name, where listed
+    source: str = ""  # the list's path
+
+    def __len__(self) -> int:
+        return len(self.enroll)
+
+    def name(self, trial: int) -> str:
+        """One trial, for messages."""
+        return f"{self.enroll_names[self.enroll[trial]]} {self.test_names[self.test[trial]]}"
+
+
+def read_trials(path: PathLike) -> Trials:
+    """Read a trial list or key in any of the known layouts."""
+    return read_trial_table(path, scored=False)[0]
+
+
+def read_trial_table(path: PathLike, *, scored: bool) -> tuple[Trials, Array]:
+    """Read trials and, if `scored`, their scores; otherwise the second array is empty."""
+    table = Table(path, TRIAL_HEADINGS, ("enroll", "test"), ("score", "label"))
+    roles = table.roles or guess_roles(table, scored=scored)
+    if scored and "score" not in roles:
+        raise DataError(f"{path}: has no column named score or LLR")
+    if not scored and not {"enroll", "test"} <= roles.keys():
+        raise DataError(f"{path}: needs a column of enrolments and one of tests")
+    indices = {role: defaultdict[str, int](count().__next__) for role in ("enroll", "test")}
+    parts: dict[str, list[Array]] = defaultdict(list)
+    genders: dict[str, str] = {}
+    for block in table.blocks():
+        for role, index in indices.items():
+            names = _names(block, roles, role)
+            parts[role].append(np.fromiter(map(index.__getitem__, names), np.int32, len(names)))
+            if "" in index:
+                raise problem(path, block.lines[names.index("")], f"the {role} column is empty")
+            if role == "enroll" and "gender" in roles:
+                genders.update(zip(names, block.columns[roles["gender"]], strict=True))
+        if "label" in roles:
+            parts["label"].append(block.convert(roles["label"], to_label, np.bool_))
+        if scored:
+            parts["score"].append(block.numbers(roles["score"]))
+    if not parts:
+        raise DataError(f"{path}: has no trials")
+    arrays = {role: np.concatenate(parts.pop(role)) for role in list(parts)}
+    trials = Trials(
+        list(indices["enroll"]),
+        list(indices["test"]),
+        arrays["enroll"],
+        arrays["test"],
+        arrays.get("label"),
+        {name: to_gender(cell) for name, cell in genders.items()},
+        str(path),
+    )
+    return trials, arrays.get("score", np.empty(0))
+
+
+def _names(block: Block, roles: dict[str, int], role: str) -> Sequence[str]:
+    if role not in roles:  # bare scores and labels
+        return [f"line{line}" for line in block.lines]
+    names = block.columns[roles[role]]
+    if role == "enroll" or "side" not in roles:
+        return names
+    return list(map(str.__add__, names, block.convert(roles["side"], _side_suffix, object)))
+
+
+@lru_cache(64)
+def _side_suffix(cell: str) -> str:
+    return str(Recording("", parse_channel(cell))) if cell else ""
+
+
+def write_trials(path: PathLike, trials: Trials) -> None:
+    """Write `[1|0] enrolment test`, with tabs in place of spaces if a name has a space."""
+    gap = "\t" if any(" " in name for name in trials.enroll_names + trials.test_names) else " "
+    columns = name_columns(trials)
+    if trials.labels is None:
+        write_rows(path, f"%s{gap}%s\n", columns)
+    else:
+        write_rows(path, f"%d{gap}%s{gap}%s\n", [trials.labels, *columns])
+
+
+def name_columns(trials: Trials) -> list[Array]:
+    """Each trial's two names, in quotes where a reader could take them for something else."""
+    special = re.compile(r'[\t",;|]|^#')
+    return [
+        np.array([quoted(n) if special.search(n) else n for n in names], object)[index]
+        for names, index in ((trials.enroll_names, trials.enroll), (trials.test_names, trials.test))
+    ]
+
+
+def write_rows(path: PathLike, template: str, columns: Sequence[Array]) -> None:
+    """Write a line for each row of the columns, formatting many in one call."""
+
+    def parts() -> Iterator[str]:
+        for start in range(0, len(columns[0]), _ROWS_AT_ONCE):
+            part = [column[start : start + _ROWS_AT_ONCE] for column in columns]
+            yield template * len(part[0]) % tuple(np.array(part, object).T.ravel().tolist())
+
+    write_text(path, parts())

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
 from voxkin import parallel
 from voxkin.arrays import Array
 from voxkin.artifact import Part
+from voxkin.kernels.algebra import gaussian_moments
 from voxkin.kernels.moments import symmetric
 from voxkin.mixtures.gmm import DiagonalGmm
 from voxkin.settings import Rounds, Settings, Size
+
+_AT_ONCE = 4  # shards: with fewer, writing their sums costs more than computing them
 
 
 class IvectorSettings(Settings, frozen=True):
@@ -20,10 +23,14 @@ class IvectorSettings(Settings, frozen=True):
 
 
 def centered_statistics(gmm: DiagonalGmm, frames: Array) -> Array:
-    """(components, 1 + dims): n, then (f − nµ) / σ."""
+    """Each component's n, and then each one's (f − nµ) / σ."""
     statistics = gmm.statistics(frames)
     centered = (statistics.first - statistics.counts * gmm.means) * gmm.variances**-0.5
-    return np.hstack([statistics.counts, centered], dtype=np.float32)
+    return np.concatenate([statistics.counts, centered], axis=None, dtype=np.float32)
+
+
+def _unstacked(statistics: Array, components: int) -> list[Array]:
+    return np.hsplit(statistics, [components])
 
 
 class IvectorExtractor(Part, frozen=True, tag="ivector"):
@@ -31,16 +38,17 @@ class IvectorExtractor(Part, frozen=True, tag="ivector"):
     loadings: Array  # T: (components, dims, rank)
 
     def __call__(self, frames: Array) -> Array:
-        precisions, linear = self.posterior(centered_statistics(self.gmm, frames)[None])
-        return np.linalg.solve(precisions[0], linear[0])
+        return self.means(centered_statistics(self.gmm, frames)[None]).ravel()
+
+    def means(self, statistics: Array) -> Array:
+        """The i-vectors of many segments, at a fraction of the cost of each alone."""
+        return self.posterior(statistics)[0]
 
     def posterior(self, statistics: Array) -> tuple[Array, Array]:
-        """Each w's precision I + Σₖ nₖTₖᵀTₖ, and that precision times its mean."""
+        """Each E[w], and E[wwᵀ] as a triangle. The precision of w is I + Σₖ nₖTₖᵀTₖ."""
         loadings, grams = self._unpacked
-        rank = loadings.shape[1]
-        precisions = symmetric(np.ascontiguousarray(statistics[:, :, 0]) @ grams, rank)
-        precisions[:, range(rank), range(rank)] += 1
-        return precisions, statistics[:, :, 1:].reshape(len(statistics), -1) @ loadings
+        counts, first = _unstacked(statistics, len(grams))
+        return gaussian_moments(counts @ grams, first @ loadings)
 
     @cached_property
     def _unpacked(self) -> tuple[Array, Array]:
@@ -50,16 +58,18 @@ class IvectorExtractor(Part, frozen=True, tag="ivector"):
         return loadings.reshape(-1, loadings.shape[2]), grams
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Expectations:
     segments: int
     prior: Array  # Σ E[wwᵀ], as a triangle
     second: Array  # (components, triangle): Σ nₖ·E[wwᵀ]
     cross: Array  # (components · dims, rank): Σ f·E[w]ᵀ
 
-    def __add__(self, other: "_Expectations") -> "_Expectations":
-        sums = self.prior + other.prior, self.second + other.second, self.cross + other.cross
-        return _Expectations(self.segments + other.segments, *sums)
+    def absorb(self, other: "_Expectations") -> "_Expectations":
+        """In place: these sums run to tens of megabytes."""
+        for name in vars(self):
+            vars(self)[name] += vars(other)[name]
+        return self
 
 
 def train_extractor(
@@ -70,21 +80,16 @@ def train_extractor(
     loadings = 0.01 * np.random.default_rng(seed).standard_normal(shape, np.float32)
     for _ in parallel.steps(settings.factor_iterations, "Total variability"):
         extractor = IvectorExtractor(gmm, loadings)
-        loadings = _maximize(parallel.total(partial(_expect, extractor), shards), shape)
+        seen = parallel.each(partial(_expect, extractor), parallel.batches(shards, _AT_ONCE))
+        loadings = _maximize(reduce(_Expectations.absorb, seen), shape)
     return IvectorExtractor(gmm, loadings.astype(np.float16))
 
 
-def _expect(extractor: IvectorExtractor, shard: Callable[[], Array]) -> _Expectations:
-    statistics = shard()
-    precisions, linear = extractor.posterior(statistics)
-    lower = np.tri(linear.shape[1], dtype=bool)
-    means, moments = np.empty_like(linear), np.empty((len(linear), lower.sum()), np.float32)
-    for n, precision in enumerate(precisions):
-        covariance = np.linalg.inv(precision)
-        means[n] = covariance @ linear[n]
-        moments[n] = (covariance + np.outer(means[n], means[n]))[lower]
-    second = np.ascontiguousarray(statistics[:, :, 0].T) @ moments
-    cross = statistics[:, :, 1:].reshape(len(means), -1).T @ means
+def _expect(extractor: IvectorExtractor, shards: Sequence[Callable[[], Array]]) -> _Expectations:
+    statistics = np.concatenate([shard() for shard in shards])
+    means, moments = extractor.posterior(statistics)
+    counts, first = _unstacked(statistics, len(extractor.loadings))
+    second, cross = counts.T @ moments, first.T @ means
     return _Expectations(len(means), moments.sum(axis=0, dtype=np.float64), second, cross)
 
 

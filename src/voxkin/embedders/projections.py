@@ -4,13 +4,10 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
-from msgspec.structs import replace
 
 from voxkin.arrays import Array
 from voxkin.artifact import Part
 from voxkin.embedders.scatter import Labelled, group_means, leading_directions
-
-_SHRINKAGE = 0.3  # added to correlations, which a few hundred sessions cannot pin down
 
 
 class UnitLength(Part, frozen=True, tag="unit"):
@@ -45,7 +42,6 @@ class Nap(Part, frozen=True, tag="nap"):
 
     directions: Array  # (rank, dims) float16, orthonormal
     removed: Array  # (rank,): the share of each that goes
-    usual: Array  # (rank, 1 + axes): the originals' mean coordinates, then `_novel_axes`
 
     @classmethod
     def fit(cls, data: Labelled, rank: int, softness: float, total: float) -> "Nap":
@@ -59,24 +55,11 @@ class Nap(Part, frozen=True, tag="nap"):
         rows = np.concatenate([data.nuisance(), spread]) if total else data.nuisance()
         values, directions = leading_directions(rows, rank)
         kept = (values[-1] / values) ** (0.5 / softness) if softness else np.zeros_like(values)
-        nap = cls(directions.astype(np.float16), 1 - kept, np.empty(0))
-        return replace(nap, usual=_novel_axes(nap._coordinates(data.vectors), data.conditions > 0))
+        return cls(directions.astype(np.float16), 1 - kept)
 
     def __call__(self, vectors: Array) -> Array:
         cleaned: Array = vectors - (vectors @ self._wide.T * self.removed) @ self._wide
         return cleaned
-
-    def novelty(self, vectors: Array) -> Array:
-        """What is removed, along the axes that tell altered training speech from the originals."""
-        whitened: Array = (self._coordinates(vectors) - self.usual[:, 0]) @ self.usual[:, 1:]
-        return whitened
-
-    def _coordinates(self, vectors: Array) -> Array:
-        """Along the directions, in lengths of the cleaned vector."""
-        along: Array = vectors @ self._wide.T
-        lost = along**2 @ (1 - (1 - self.removed) ** 2)
-        along /= np.sqrt(np.maximum(np.einsum("nd,nd->n", vectors, vectors) - lost, 1e-12))[:, None]
-        return along
 
     @cached_property
     def _wide(self) -> Array:
@@ -135,21 +118,6 @@ def discriminant_axes(data: Labelled, shrinkage: float) -> tuple[Array, Array]:
     means -= means.mean(axis=0)
     between, rotation = np.linalg.eigh(means.T @ means / len(means))
     return (axes @ rotation)[:, ::-1], np.maximum(between[::-1], 0)
-
-
-def _novel_axes(coordinates: Array, altered: Array) -> Array:
-    """The originals' mean, then axes weighted by how much more the copies vary along them."""
-    center: Array = coordinates[~altered].mean(axis=0)
-    if altered.sum() < len(center):
-        return center[:, None]
-    covariance = np.atleast_2d(np.cov(coordinates[~altered].T))
-    covariance += np.diag(_SHRINKAGE * covariance.diagonal() + 1e-12)
-    whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
-    copies = (coordinates[altered] - center) @ whitening
-    values, axes = np.linalg.eigh(copies.T @ copies)
-    excess = values - np.median(values)
-    weighted = axes[:, excess > 0] * np.sqrt(excess[excess > 0] / excess[excess > 0].sum())
-    return np.column_stack([center, whitening @ weighted]).astype(np.float32)
 
 
 def _kernel(vectors: Array, support: Array) -> Array:

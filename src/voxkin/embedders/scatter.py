@@ -28,6 +28,10 @@ class Labelled:
         firsts = clean[np.unique(self.sessions[clean], return_index=True)[1]]
         return group_means(self.vectors, self.sessions, clean)[0], self.speakers[firsts]
 
+    def word_residuals(self) -> Array:
+        """Rows R, with RᵀR the covariance of segments within a session."""
+        return _residuals(self.vectors, self.sessions, np.flatnonzero(self.conditions == 0))
+
     def nuisance(self) -> Array:
         """Rows R, with RᵀR the within-speaker covariance.
 
@@ -35,16 +39,13 @@ class Labelled:
         them would drown the few real changes of session, which matter most.
         """
         means, owners = self.session_means()
-        words = _residuals(self.vectors, self.sessions, np.flatnonzero(self.conditions == 0))
         sessions = _residuals(means, owners, np.arange(len(means)))
-        return np.concatenate([words, self._channel_shifts(), sessions])
+        return np.concatenate([self.word_residuals(), self._channel_shifts(), sessions])
 
     def _channel_shifts(self) -> Array:
         """The mean move from original to copy, for each condition."""
-        originals, clean = (
-            np.full(self.segments.max() + 1, -1),
-            np.flatnonzero(self.conditions == 0),
-        )
+        originals = np.full(self.segments.max() + 1, -1)
+        clean = np.flatnonzero(self.conditions == 0)
         originals[self.segments[clean]] = clean
         copies = np.flatnonzero((self.conditions > 0) & (originals[self.segments] >= 0))
         moves = self.vectors[copies] - self.vectors[originals[self.segments[copies]]]

@@ -30,6 +30,8 @@ class Spectrum(Settings, frozen=True):
     remove_dc: bool = True
     lpc_order: _Few = 15
     floor_db: Annotated[float, msgspec.Meta(ge=0, le=200)] = 90.0  # under the mean band energy
+    # Added under each band's own mean, it hides the holes of codecs and noise gates. 0 is none.
+    band_floor_db: Annotated[float, msgspec.Meta(ge=0, le=200)] = 0.0
 
     def __post_init__(self) -> None:
         if self.features != "fbank" and self.cepstra >= self.bands:
@@ -38,14 +40,21 @@ class Spectrum(Settings, frozen=True):
             raise ValueError("low_hz must be below high_hz, and below 4000")
 
 
-def static_features(audio: Audio, settings: Spectrum) -> Array:
-    """(1 + coefficients, frames): the log energy, then c1 upwards or the log band energies."""
+def static_features(audio: Audio, settings: Spectrum, speech: Array | None = None) -> Array:
+    """(1 + coefficients, frames): the log energy, then c1 upwards or the log band energies.
+
+    `speech` flags the frames that the bands' own floors follow.
+    """
     window, filters, basis = _design(settings, audio.rate)
     shaping = settings.preemphasis, settings.remove_dc
     energies = band_energies(audio.samples, window, audio.rate // FRAME_RATE, filters, *shaping)
     # A floor that follows the signal stands in for dither, and leaves the gain without effect.
     level = energies[:-1].sum() / max(np.count_nonzero(energies[-1]), 1) / len(filters)
     np.maximum(energies, max(level * 10 ** (-settings.floor_db / 10), 1e-30), out=energies)
+    if settings.band_floor_db and speech is not None:
+        flags = speech[: energies.shape[1]].astype(np.float32)
+        means = energies[:, : len(flags)] @ flags / max(flags.sum(), 1)
+        energies += means[:, None] * np.float32(10 ** (-settings.band_floor_db / 10))
     if settings.features == "plp":
         loudness = np.exp(_LOUDNESS_EXPONENT * np.log(energies[:-1]))
         tracks = prediction_cepstra(basis @ loudness, settings.cepstra)

@@ -7,6 +7,7 @@ import numpy as np
 
 from voxkin.arrays import Array
 from voxkin.artifact import Part
+from voxkin.audio.signal import Audio
 from voxkin.errors import DataError
 from voxkin.frontend.cepstra import Spectrum, static_features
 from voxkin.frontend.mapping import FeatureMapping
@@ -50,8 +51,9 @@ class FrontEnd(Part, frozen=True):
         if isinstance(piece, np.ndarray):
             return self._standardize_given(piece)
         settings = self.settings
-        stack = self._stack(piece)
-        kept = np.flatnonzero(piece.detected(settings.detection)[: stack.shape[1]])
+        detected = piece.detected(settings.detection)
+        stack = self._stack(piece.audio, detected)
+        kept = np.flatnonzero(detected[: stack.shape[1]])
         if not len(kept):
             return np.empty((0, sum(settings.blocks)), np.float32)
         frames = stack.take(kept, axis=1).T
@@ -64,11 +66,10 @@ class FrontEnd(Part, frozen=True):
             )
         return np.ascontiguousarray(frames)
 
-    def _stack(self, speech: Speech) -> Array:
+    def _stack(self, audio: Audio, detected: Array) -> Array:
         """(dims, all frames). Deltas are taken before any frame is dropped."""
         settings = self.settings
-        audio = speech.audio.at(settings.rate or speech.audio.rate)
-        tracks = static_features(audio, settings.spectrum)
+        tracks = static_features(audio.at(settings.rate or audio.rate), settings.spectrum, detected)
         stack = with_deltas(tracks[int(settings.energy == "none") :], settings.deltas, _DELTA_REACH)
         return stack[int(settings.energy == "deltas") :]
 

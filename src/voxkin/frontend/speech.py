@@ -1,5 +1,8 @@
 """A piece of a recording at a model's rate, with the analysis that all its front ends share."""
 
+from collections.abc import Callable
+from operator import call
+
 import numpy as np
 
 from voxkin.arrays import Array
@@ -10,10 +13,13 @@ from voxkin.frontend.voicing import Detection, Voicing
 
 
 class Speech:
-    def __init__(self, audio: Audio, rate: int) -> None:
+    def __init__(
+        self, audio: Audio, rate: int, recall: Callable[[Callable[[], Array]], Array] = call
+    ) -> None:
+        """`recall` may spare the analysis, by keeping its result."""
         self.audio = Audio(_trimmed(audio.samples), audio.rate).at(rate)
-        self.voicing = Voicing.of(self.audio)
-        self._screened = screen(self.audio, self.voicing)
+        *tracks, screened = recall(self._analyze)
+        self.voicing, self._screened = Voicing(*tracks), screened > 0
         self.seconds = int(self.detected(Detection()).sum()) / FRAME_RATE  # of speech
 
     def detected(self, settings: Detection) -> Array:
@@ -22,6 +28,10 @@ class Speech:
             return np.ones(len(self._screened), bool)
         detected: Array = self.voicing.speech(settings) & self._screened
         return detected
+
+    def _analyze(self) -> Array:
+        voicing = Voicing.of(self.audio)
+        return np.array([*vars(voicing).values(), screen(self.audio, voicing)], np.float32)
 
 
 def _trimmed(samples: Array) -> Array:

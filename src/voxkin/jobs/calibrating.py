@@ -1,6 +1,7 @@
 """Calibrating a model on labelled speech, from cross-session targets and same-gender impostors."""
 
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -64,11 +65,7 @@ def with_speech(
     data: PathLike | Sequence[Utterance], root: PathLike | None, cache: Cache, *, skip_bad: bool
 ) -> list[Entry]:
     """A corpus's readable recordings that hold speech."""
-    utterances = (
-        read_corpus(data, root=root)
-        if not isinstance(data, Sequence) or isinstance(data, str)
-        else data
-    )
+    utterances = read_corpus(data, root=root) if isinstance(data, str | os.PathLike) else data
     entries = survey(utterances, cache, skip_bad=skip_bad)
     if silent := [entry for entry in entries if not entry.speech]:
         _log.warning(

@@ -11,7 +11,7 @@ from voxkin.arrays import Array
 from voxkin.audio.reading import describe
 from voxkin.audio.signal import Audio, Source
 from voxkin.data.corpus import AUDIO_SUFFIXES, read_named, walk
-from voxkin.data.matrices import write_matrices
+from voxkin.data.exporting import write_matrices
 from voxkin.data.recording import Recording
 from voxkin.errors import AudioError, DataError, ModelError
 from voxkin.files import PathLike
@@ -86,7 +86,7 @@ def export(
         problems.settle()
 
     with run.started():
-        write_matrices(output, converted(), kind="htk" if Path(output).suffix == ".htk" else "npy")
+        write_matrices(output, converted())
 
 
 def _named(data: PathLike, root: PathLike | None) -> dict[str, Recording]:

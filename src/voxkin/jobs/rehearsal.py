@@ -54,20 +54,27 @@ def rehearse(
     if not len(pairs.test):
         return {}, {}
     batches = np.array_split(np.arange(len(pairs.test)), 1 + len(excerpts) // 128)
-    score = partial(Gallery(model.bands, excerpts).score, excerpts)
+    familiar = _familiar(excerpts)
+    score = partial(
+        Gallery(model.bands, excerpts, familiar=model.familiar | familiar).score, excerpts
+    )
     parts = parallel.each(score, [pairs.where(batch) for batch in batches], "Scoring")
     scored = MemberScores(*map(np.concatenate, zip(*parts, strict=True)))
     sides = owners[np.column_stack(pairs)]
-    evidence = Evidence(scored.scores, scored.seconds, speakers[sides], sessions[sides])
+    evidence = Evidence(
+        scored.scores, scored.seconds, scored.agreement, speakers[sides], sessions[sides]
+    )
     by_bands = {bands: evidence.where(trials) for bands, trials in scored.by_bands().items()}
-    return by_bands, _familiar(excerpts)
+    return by_bands, familiar
 
 
 def _familiar(excerpts: Sequence[Voiceprint]) -> dict[int, Array]:
-    """Wideband alone: any two calls differ so much in context that sharing one does not show."""
-    traces = [each.traces[WIDEBAND] for each in excerpts if each.band == WIDEBAND]
-    contexts = [trace.summaries[CONTEXT][1:] for trace in traces if CONTEXT in trace.summaries]
-    return {WIDEBAND: np.mean(contexts, axis=0)} if contexts else {}
+    """The mean context of each band's own recordings."""
+    contexts = defaultdict(list)
+    for each in excerpts:
+        if (context := each.traces[each.band].summaries.get(CONTEXT)) is not None:
+            contexts[each.band].append(context[1:])
+    return {rate: np.mean(rows, axis=0) for rate, rows in contexts.items()}
 
 
 def _limited(entries: Sequence[Entry]) -> list[Entry]:

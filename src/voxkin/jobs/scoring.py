@@ -13,8 +13,9 @@ from voxkin import parallel
 from voxkin.arrays import Array
 from voxkin.artifact import fingerprint
 from voxkin.cache import Cache, file_version
+from voxkin.data.locating import Located, locate
 from voxkin.data.recording import Recording
-from voxkin.data.trials import Located, Trials, locate, read_trials
+from voxkin.data.trials import Trials, read_trials
 from voxkin.errors import AudioError, DataError
 from voxkin.files import PathLike
 from voxkin.jobs.running import Run
@@ -98,9 +99,8 @@ def score(
             "%d recordings could not be used, and score 0: %s %s.", len(unscored), name, reason
         )
     lost = np.array([any(each in problems for each in group) for group in located.enrollments])
-    scores[
-        lost[listed.enroll] | np.array([each in problems for each in located.tests])[listed.test]
-    ] = np.nan
+    unread = np.array([each in problems for each in located.tests])
+    scores[lost[listed.enroll] | unread[listed.test]] = np.nan
     return scores
 
 
@@ -133,6 +133,5 @@ def _score_batch(
 ) -> tuple[Array, list[tuple[str, str]]]:
     outcomes = [reader("test", gallery.bands, recording) for recording in job[0]]
     tests = [_UNREAD if isinstance(each, str) else each for each in outcomes]
-    return gallery.score(tests, job[1]).fused(reader.model.calibrations), list(
-        map(_fault, outcomes)
-    )
+    scores = gallery.score(tests, job[1]).fused(reader.model.calibrations)
+    return scores, list(map(_fault, outcomes))

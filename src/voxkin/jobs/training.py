@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
 from msgspec.structs import replace
 
 from voxkin.cache import Cache
@@ -52,21 +51,26 @@ def train(
             _log.warning("Left out %d telephone-band recordings: the model is wideband.", narrow)
         chosen = {rate: recipes[rate] for rate in rates}
         model = _fit(system, chosen, entries, cache)
-        if not finishing.calibrate or not (held := _held_out(entries)):
-            return model
-        try:
-            twin = _fit(
-                system, chosen, [each for each in entries if each.speaker not in held], cache
-            )
-            heard = [entry for entry in entries if entry.speaker in held]
-            twin = calibrated(twin, heard, simulate_calls=len(rates) > 1)[0]
-        except DataError as error:
-            _log.warning("The model is not calibrated. With speakers held out, %s.", error)
-            return model
-        # Normalised scores carry over from the twin. Contexts do not, but 0 is the training mean.
-        sizes = {band.rate: band.context_size for band in model.bands}
-        familiar = {rate: np.zeros(sizes[rate], np.float32) for rate in twin.familiar}
-        return replace(model, calibrations=twin.calibrations, familiar=familiar)
+        return _self_calibrated(model, chosen, entries, cache) if finishing.calibrate else model
+
+
+def _self_calibrated(
+    model: Model, recipes: Mapping[int, Recipe], entries: Sequence[Entry], cache: Cache
+) -> Model:
+    """With the calibration of a twin that was trained without some speakers."""
+    if not (held := _held_out(entries)):
+        return model
+    heard = [entry for entry in entries if entry.speaker in held]
+    others = [entry for entry in entries if entry.speaker not in held]
+    plain = {rate: recipe.changed({"caution": False}) for rate, recipe in recipes.items()}
+    try:
+        twins = zip(_fit(model.system, plain, others, cache).bands, model.bands, strict=True)
+        twin = replace(model, bands=tuple(replace(a, listener=b.listener) for a, b in twins))
+        twin = calibrated(twin, heard, simulate_calls=len(recipes) > 1)[0]
+    except DataError as error:
+        _log.warning("The model is not calibrated. With speakers held out, %s.", error)
+        return model
+    return replace(twin, bands=model.bands)
 
 
 def _main_band(entries: Sequence[Entry], name: str) -> int:

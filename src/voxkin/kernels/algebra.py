@@ -6,7 +6,8 @@ import numpy as np
 
 from voxkin.arrays import Array
 from voxkin.kernels.compiler import inline, kernel
-from voxkin.kernels.vector import packed
+from voxkin.kernels.simd import fma, item, load, store
+from voxkin.kernels.vector import LANES, aligned, packed, round_up
 
 
 def paired_dots(left: Array, right: Array, left_rows: Array, right_rows: Array) -> Array:
@@ -31,6 +32,16 @@ def sweep_rows(
     return transform
 
 
+def gaussian_moments(precisions: Array, linear: Array) -> tuple[Array, Array]:
+    """For each row, the mean m = (I + P)⁻¹b and E[wwᵀ] = (I + P)⁻¹ + mmᵀ, in P's place.
+
+    Symmetric matrices are rows of their lower triangles.
+    """
+    moments, means, size = packed(precisions), np.array(linear, np.float32), linear.shape[1] + 1
+    _gaussian_moments(moments, means, aligned(size, round_up(size)), aligned(round_up(size)))
+    return means, moments
+
+
 @inline
 def _dot(a: Array, b: Array) -> float:
     total = 0.0
@@ -43,6 +54,33 @@ def _dot(a: Array, b: Array) -> float:
 def _paired_dots(left: Array, right: Array, rows: Array, right_rows: Array, dots: Array) -> None:
     for n in range(len(dots)):
         dots[n] = _dot(left[rows[n]], right[right_rows[n]])
+
+
+@kernel
+def _gaussian_moments(triangles: Array, means: Array, square: Array, column: Array) -> None:
+    """The sweep operator takes [[A, ·], [b, ·]] to [[−A⁻¹, ·], [A⁻¹b, ·]]."""
+    size = means.shape[1]
+    for n in range(len(means)):
+        for i in range(size):
+            for j in range(square.shape[1]):
+                square[i, j] = item(triangles, (n, i * (i + 1) // 2 + j)) if j <= i else 0
+            square[i, i] += 1
+            square[size, i] = means[n, i]
+        for k in range(size):
+            for i in range(size + 1):
+                column[i] = item(square, (max(i, k), min(i, k)))
+            scale = 1 / column[k]
+            for i in range(size + 1):
+                factor = -scale * item(column, (i,))
+                for j in range(0, i + 1, LANES):
+                    store(square, (i, j), fma(load(column, (j,)), factor, load(square, (i, j))))
+            for i in range(size + 1):
+                square[max(i, k), min(i, k)] = scale * item(column, (i,))
+            square[k, k] = -scale
+        for i in range(size):
+            means[n, i], row = square[size, i], triangles[n, i * (i + 1) // 2 :]
+            for j in range(i + 1):
+                row[j] = square[size, i] * square[size, j] - square[i, j]
 
 
 @kernel

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
-from operator import call
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,7 +17,7 @@ from voxkin.embedders.scatter import Labelled
 from voxkin.errors import DataError
 from voxkin.frontend.cepstra import FRAME_RATE
 from voxkin.frontend.frames import FrontEnd
-from voxkin.material.segments import LABEL_COLUMNS, Segmentation, SegmentShard
+from voxkin.material.segments import LABEL_COLUMNS, Reduce, Segmentation, SegmentShard
 from voxkin.material.shards import FrameShard, even_cap
 from voxkin.material.survey import Entry
 from voxkin.mixtures.training import SHARD_FRAMES
@@ -64,7 +63,7 @@ class Material:
         return self._frame_shards(groups)
 
     def segments(
-        self, reduce: Callable[[Array], Array], settings: Segmentation, max_seconds: float = np.inf
+        self, reduce: Reduce, settings: Segmentation, max_seconds: float = np.inf
     ) -> list[SegmentShard]:
         """Shards of `reduce(frames)` for each segment. `reduce` is a part, or a part's method."""
         typical = (settings.shortest_segment + settings.longest_segment) / 2
@@ -79,8 +78,11 @@ class Material:
             for run in _runs(entries, sizes * max(1, typical / 10), _SHARD_SEGMENTS)
         ]
 
-    def vectors(self, embedder: Callable[[Array], Array], settings: Segmentation) -> Labelled:
-        owners, rows = gather_segments(self.segments(embedder, settings), "Embedding")
+    def vectors(
+        self, reduce: Reduce, settings: Segmentation, then: Reduce | None = None
+    ) -> Labelled:
+        """`then` maps many segments' rows at once."""
+        owners, rows = gather_segments(self.segments(reduce, settings), "Embedding", then)
         voices, numbers, conditions = rows[:, 1:4].T.astype(int).tolist()
         speakers = [(owner.speaker, voice) for owner, voice in zip(owners, voices, strict=True)]
         sessions = [(who, session_of(owner)) for who, owner in zip(speakers, owners, strict=True)]
@@ -109,16 +111,24 @@ def session_of(entry: Entry) -> str:
     return entry.session or f"{entry.recording.path}:{entry.recording.offset}"
 
 
-def gather_segments(shards: Sequence[SegmentShard], stage: str) -> tuple[list[Entry], Array]:
+def gather_segments(
+    shards: Sequence[SegmentShard], stage: str, then: Reduce | None = None
+) -> tuple[list[Entry], Array]:
     """All the shards' rows, and the recording of each."""
     owners, blocks = [], []
-    for shard, rows in zip(shards, parallel.each(call, shards, stage), strict=True):
+    for shard, rows in zip(shards, parallel.each(partial(_load, then), shards, stage), strict=True):
         if len(rows):
             owners += [shard.entries[int(place)] for place in rows[:, 0]]
             blocks.append(rows)
     if len(owners) < 2:
         raise DataError("training needs at least two segments with a second of speech each")
     return owners, np.concatenate(blocks)
+
+
+def _load(then: Reduce | None, shard: SegmentShard) -> Array:
+    if not len(rows := shard()) or then is None:
+        return rows
+    return np.hstack([rows[:, :LABEL_COLUMNS], then(rows[:, LABEL_COLUMNS:])])
 
 
 def _runs(items: Sequence[Any], sizes: Array, target: float) -> list[list[Any]]:

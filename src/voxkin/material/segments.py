@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from functools import cache, partial
+from typing import Annotated, TypeAlias
 
 import msgspec
 import numpy as np
@@ -13,13 +14,14 @@ from voxkin.audio.signal import Audio
 from voxkin.cache import Cache
 from voxkin.frontend.cepstra import FRAME_RATE
 from voxkin.frontend.frames import FrontEnd
+from voxkin.frontend.speech import Speech
 from voxkin.material.shards import frames_of
 from voxkin.material.survey import Entry
 from voxkin.settings import Count, Positive, Rounds, Settings
 
-LABEL_COLUMNS = (
-    5  # the recording's place in its shard, the voice, the segment, the condition, seconds
-)
+Reduce: TypeAlias = Callable[[Array], Array]
+# The recording's place in its shard, the voice, the segment, the condition, and the seconds.
+LABEL_COLUMNS = 5
 _CONDITIONS = 600  # several segments meet each, so that its effect stands out from their noise
 _MIN_FRAMES = 100
 _Seconds = Annotated[float, msgspec.Meta(ge=2, le=600)]
@@ -57,20 +59,29 @@ class SegmentShard:
     entries: Sequence[Entry]
     settings: Segmentation
     max_seconds: float  # of each recording
-    reduce: Callable[[Array], Array]
+    reduce: Reduce
 
     def __call__(self) -> Array:
-        return self.cache.array(self.key, self._compute)
+        return self.cache.array(self.key, lambda: self._compute([self])[0])
 
-    def _compute(self) -> Array:
-        rows = []
+    @staticmethod
+    def prepare(alike: Sequence["SegmentShard"]) -> None:
+        """Fill the cache for shards of the same segments, which are altered and heard once."""
+        computed = cache(lambda: alike[0]._compute(alike))
+        for number, shard in enumerate(alike):
+            shard.cache.array(shard.key, partial(lambda place: computed()[place], number))
+
+    def _compute(self, alike: Sequence["SegmentShard"]) -> list[Array]:
+        tables: list[list[Array]] = [[] for _ in alike]
         for place, entry in enumerate(self.entries):
             for labels, segment in self._segments(entry):
-                frames = frames_of(segment, self.frontend, self.rate, entry)
-                if len(frames) >= (_MIN_FRAMES if isinstance(segment, Audio) else 1):
-                    seconds, values = len(frames) / FRAME_RATE, np.ravel(self.reduce(frames))
-                    rows.append(np.concatenate([[place, *labels, seconds], values], dtype="f4"))
-        return np.array(rows)
+                piece = Speech(segment, self.rate) if isinstance(segment, Audio) else segment
+                for shard, rows in zip(alike, tables, strict=True):
+                    frames = frames_of(piece, shard.frontend, entry)
+                    if len(frames) >= (_MIN_FRAMES if isinstance(segment, Audio) else 1):
+                        head = [place, *labels, len(frames) / FRAME_RATE]
+                        rows.append(np.concatenate([head, shard.reduce(frames)], None, dtype="f4"))
+        return [np.array(rows) for rows in tables]
 
     def _segments(self, entry: Entry) -> Iterator[tuple[tuple[int, int, int], Audio | Array]]:
         settings, random = self.settings, entry.random(1, self.settings.seed)
@@ -94,10 +105,8 @@ class SegmentShard:
                 stop = start + random.uniform(shortest, longest)
                 stop = end if end - stop < shortest / 2 else stop  # no stub at the end
                 segment = cut(piece, start, stop)
-                yield (
-                    passed + start,
-                    segment.at(self.rate) if isinstance(segment, Audio) else segment,
-                )
+                segment = segment.at(self.rate) if isinstance(segment, Audio) else segment
+                yield passed + start, segment
                 start = stop
             passed += length(piece)
             if passed >= self.max_seconds:

@@ -6,17 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.audio.signal import Audio
 from voxkin.cache import Cache
 from voxkin.errors import DataError
-from voxkin.frontend.frames import FrontEnd
-from voxkin.frontend.speech import Speech
+from voxkin.frontend.frames import FrontEnd, Piece
 from voxkin.material.survey import Entry
 
 
-def frames_of(piece: Audio | Array, frontend: FrontEnd, rate: int, entry: Entry) -> Array:
+def frames_of(piece: Piece, frontend: FrontEnd, entry: Entry) -> Array:
     try:
-        return frontend(Speech(piece, rate) if isinstance(piece, Audio) else piece, entry.line)
+        return frontend(piece, entry.line)
     except DataError as error:
         raise DataError(f"{entry.recording}: {error}") from error
 
@@ -35,8 +33,8 @@ class FrameShard:
     def _compute(self) -> Array:
         taken = []
         for entry, share in self.parts:
-            for piece in entry.pieces(self.cache):
-                frames = frames_of(piece, self.frontend, self.rate, entry)
+            for piece in entry.analyzed(self.cache, self.rate):
+                frames = frames_of(piece, self.frontend, entry)
                 taken.append(frames[np.arange(0, len(frames) - 0.5, 1 / share).astype(np.intp)])
         return np.concatenate(taken)
 

@@ -54,6 +54,14 @@ class Entry(Utterance, frozen=True, kw_only=True):
             samples = cache.array(("audio", self, number), partial(decode, number))
             yield Audio(samples.astype(np.float32), TELEPHONE if self.call else self.band)
 
+    def analyzed(self, cache: Cache, rate: int) -> Iterator[Speech | Array]:
+        for number, piece in enumerate(self.pieces(cache)):
+            if isinstance(piece, Audio):
+                form = piece.rate, self.call, self.keep_audio
+                yield _speech(piece, rate, cache, self.recording, self.version, number, *form)
+            else:
+                yield piece
+
     def _heard(self, piece: Audio | Array) -> Audio | Array:
         if not isinstance(piece, Audio):
             return piece
@@ -96,12 +104,11 @@ def _entry(cache: Cache, utterance: Utterance) -> Entry | str:
     recording = utterance.recording
     try:
         version = file_version(recording.path)
-        key = "survey", recording, version
-        band, seconds, speech, count, plain = cache.array(
-            key, partial(_measure, recording)
-        ).tolist()
+        measuring = partial(_measure, cache, recording, version)
+        measured = cache.array(("survey", recording, version), measuring)
     except (AudioError, DataError) as error:
         return str(error)
+    band, seconds, speech, count, plain = measured.tolist()
     return Entry(
         *astuple(utterance),
         version=version,
@@ -113,15 +120,21 @@ def _entry(cache: Cache, utterance: Utterance) -> Entry | str:
     )
 
 
-def _measure(recording: Recording) -> Array:
+def _speech(piece: Audio, rate: int, cache: Cache, *name: object) -> Speech:
+    return Speech(piece, rate, partial(cache.array, ("analysis", rate, name)))
+
+
+def _measure(cache: Cache, recording: Recording, version: str) -> Array:
     """The band, the seconds of audio and of speech, the pieces, and whether reading is cheap."""
     lengths, speech, rate = [], {TELEPHONE: 0.0, WIDEBAND: 0.0}, 0
-    for piece in pieces(recording):
+    for number, piece in enumerate(pieces(recording)):
         if not isinstance(piece, Audio):
             return np.array([GIVEN, len(piece) / FRAME_RATE, len(piece) / FRAME_RATE, 1, True])
         band, rate = WIDEBAND if is_wideband(piece) else TELEPHONE, piece.rate
         lengths.append(piece.seconds)
-        speech[band] += Speech(piece, band).seconds
+        speech[band] += _speech(
+            piece, band, cache, recording, version, number, rate, False, False
+        ).seconds
     band = max(speech, key=speech.__getitem__)
     plain = rate == band and recording.path.lower().endswith(".wav")
     return np.array([band, sum(lengths), sum(speech.values()), len(lengths), plain])

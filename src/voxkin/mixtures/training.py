@@ -1,7 +1,8 @@
 """Background models: recursive splitting, then k-means, then EM, streamed over shards."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import cycle
 from typing import TypeAlias
 
 import numpy as np
@@ -21,6 +22,9 @@ _VARIANCE_FLOOR = 0.01  # of the variance of all frames
 _STARVED = 3.0  # frames
 _SPLIT_STEP = 0.2  # standard deviations
 _SPLIT_ITERATIONS = 3
+_LARGE = 128  # components: past these, a pass costs more than reading its frames
+_ROUGH_FRAMES = 200  # for each component, in a pass that need only point the way
+_FULL_PASSES = 2
 
 
 class MixtureSettings(Settings, frozen=True):
@@ -61,28 +65,39 @@ def train_codebook(shards: Sequence[Shard], settings: MixtureSettings) -> Codebo
             f"{count} frames of speech cannot train {size} components: "
             f"add speech, or set components to {max(count // 10, 1)} or fewer"
         )
-    clusters = _estimate(whole)
+    clusters, shares = _estimate(whole), _shares(shards, size)
     for _ in parallel.steps((size - 1).bit_length(), "Splitting"):
         distortion = clusters.weights * clusters.variances.sum(axis=1)
         worst = np.argsort(-distortion, kind="stable")[: size - len(distortion)]
         codebook = Codebook(_split(clusters, worst, random).means)
         for _ in range(_SPLIT_ITERATIONS - 1):
-            codebook = kmeans_step(codebook, shards)
-        clusters = em_step(codebook, shards)
+            codebook = kmeans_step(codebook, next(shares))
+        clusters = em_step(codebook, next(shares))
     codebook = Codebook(clusters.means)
     for _ in parallel.steps(settings.kmeans_iterations, "k-means"):
-        codebook = kmeans_step(codebook, shards)
+        codebook = kmeans_step(codebook, next(shares))
     return codebook
 
 
 def train_gmm(shards: Sequence[Shard], settings: MixtureSettings) -> DiagonalGmm:
-    return refine(em_step(train_codebook(shards, settings), shards), shards, settings.em_iterations)
+    gmm = em_step(train_codebook(shards, settings), shards)
+    shares, rough = _shares(shards, settings.components), settings.em_iterations - _FULL_PASSES
+    for step in parallel.steps(settings.em_iterations, "EM"):
+        gmm = em_step(gmm, next(shares) if step < rough else shards)
+    return gmm
 
 
 def refine(gmm: DiagonalGmm, shards: Sequence[Shard], iterations: int) -> DiagonalGmm:
     for _ in parallel.steps(iterations, "EM"):
         gmm = em_step(gmm, shards)
     return gmm
+
+
+def _shares(shards: Sequence[Shard], components: int) -> Iterator[Sequence[Shard]]:
+    """A large mixture's early passes each take a share of the shards, in turn."""
+    ample = len(shards) * SHARD_FRAMES // (_ROUGH_FRAMES * components)
+    count = max(1, min(components // _LARGE, ample))
+    return cycle([shards[start::count] for start in range(count)])
 
 
 def _shard_statistics(mixture: Mixture, squares: bool, shard: Shard) -> Statistics:

@@ -93,19 +93,6 @@ class VectorScorer(Part, frozen=True, tag="vectors"):
             vectors = projection(vectors)
         return vectors
 
-    @property
-    def nap(self) -> Nap | None:
-        return next((each for each in self.projections if isinstance(each, Nap)), None)
-
-    def context(self, summary: Array) -> Array:
-        """What NAP takes out of a recording's vector; empty without NAP."""
-        vectors = summary[None, 1:]
-        if (nap := self.nap) is None:
-            return vectors[0, :0]
-        for projection in self.projections[: self.projections.index(nap)]:
-            vectors = projection(vectors)
-        return nap.novelty(vectors).ravel()
-
     def enroll(self, summaries: Sequence[Array]) -> Array:
         return self._rows(self.comparer.enroll, summaries)
 

@@ -7,10 +7,12 @@ from msgspec.structs import replace
 
 from voxkin.arrays import Array
 from voxkin.artifact import Part
+from voxkin.scores.sharing import discount
 
 _PRIOR = 0.2  # of a target, in the loss: decisions are taken on the cautious side
 _RIDGE = 2e-4  # pulls towards equal weights, and towards no effect of duration
-_LEAST_KEPT = 0.1  # of a suspect match: far too little to accept, and the order survives
+_WEAK = 1.5  # the log ratio that a suspect match may keep: too little to accept, and order survives
+_LEAST_THRESHOLD = 0.62  # of −ln(rate), the threshold that needs nothing but a true ratio
 _FOLDS = 5
 _SPENT = 0.5  # of a false-accept rate; the rest is for unlike conditions and a stream's looks
 _ERRORS_NEEDED = 30  # Doddington's rule: fewer leave a rate uncertain by over 30%
@@ -23,6 +25,7 @@ class Evidence:
 
     scores: Array  # (trials, members)
     seconds: Array  # (trials, 2)
+    agreement: Array  # (trials, 2) in the channel and in the words
     speakers: Array  # (trials, 2), numbered
     sessions: Array  # (trials, 2), numbered
 
@@ -43,14 +46,15 @@ class Calibration(Part, frozen=True):
     rates: Array  # false-accept rates, rising from the lowest that the data can support
     thresholds: Array  # the log ratio that keeps within each
 
-    def __call__(self, scores: Array, seconds: Array, suspicion: Array | float = 0.0) -> Array:
-        """Natural-log likelihood ratios. `suspicion` draws a match towards "cannot tell"."""
-        discounted = scores - np.multiply.outer(suspicion, self.moments[1])
+    def __call__(self, scores: Array, seconds: Array, agreement: Array) -> Array:
+        """Natural-log likelihood ratios. A shared channel or text draws a match towards 0."""
+        standard = ((scores - self.moments[0]) / self.moments[1]).mean(axis=1)
+        discounted = scores - np.outer(discount(agreement, standard, seconds), self.moments[1])
         plain, wary = (
             _bounded(self._terms(each, seconds) @ self.weights, self.bounds)
             for each in (scores, discounted)
         )
-        ratios: Array = np.minimum(plain, np.maximum(wary, _LEAST_KEPT * plain))
+        ratios: Array = np.minimum(plain, np.maximum(wary, _WEAK * np.tanh(plain / _WEAK)))
         return ratios
 
     def threshold(self, false_accept_rate: float) -> float | None:
@@ -64,6 +68,7 @@ class Calibration(Part, frozen=True):
         standard = (scores - self.moments[0]) / self.moments[1]
         mean = standard.mean(axis=1, keepdims=True)
         brevity = 3 / np.sqrt(np.clip(seconds, *self.seconds))
+        brevity = np.column_stack([brevity, brevity.prod(axis=1)])
         return np.hstack([np.ones_like(mean), mean, standard - mean, brevity, brevity * mean])
 
 
@@ -82,12 +87,14 @@ def fit_calibration(evidence: Evidence) -> tuple[Calibration, Array]:
     for fold in range(_FOLDS):
         tested, others = evidence.where(folds[:, 0] == fold), evidence.where((folds != fold).all(1))
         fitted = _regress(others, whole) if 0 < others.labels.mean() < 1 else whole
-        held_out[folds[:, 0] == fold] = fitted(tested.scores, tested.seconds)
+        held_out[folds[:, 0] == fold] = fitted(tested.scores, tested.seconds, tested.agreement)
     impostors = held_out[~labels]
     telling = min(len(impostors), _TRIALS_PER_PAIR * _distinct(evidence.speakers[~labels]))
     spent = np.geomspace(min(_ERRORS_NEEDED / telling, 0.4), 0.5, 60)
-    thresholds = np.quantile(impostors, 1 - spent)
-    return replace(whole, rates=spent / _SPENT, thresholds=thresholds), held_out
+    rates = spent / _SPENT
+    # Where the data's own impostors are easy, new populations' need not be.
+    thresholds = np.maximum(np.quantile(impostors, 1 - spent), -_LEAST_THRESHOLD * np.log(rates))
+    return replace(whole, rates=rates, thresholds=thresholds), held_out
 
 
 def _regress(evidence: Evidence, like: Calibration | None = None) -> Calibration:
@@ -102,7 +109,7 @@ def _regress(evidence: Evidence, like: Calibration | None = None) -> Calibration
     blank = like or Calibration(
         moments=np.stack([impostors.mean(axis=0), impostors.std(axis=0) + 1e-12]),
         seconds=np.stack([evidence.seconds.min(axis=0), evidence.seconds.max(axis=0)]),
-        weights=np.pad([-2.0, 1.0], (0, impostors.shape[1] + 4)),
+        weights=np.pad([-2.0, 1.0], (0, impostors.shape[1] + 6)),
         bounds=np.log1p(pairs) * [-1, 1],
         rates=nothing,
         thresholds=nothing,
@@ -116,9 +123,8 @@ def _regress(evidence: Evidence, like: Calibration | None = None) -> Calibration
         linear = terms @ weights
         margins = signs * (_bounded(linear, blank.bounds) + np.log(_PRIOR / (1 - _PRIOR)))
         slopes = shares * signs * expit(margins) * (expit(linear - low) - expit(linear - high))
-        return shares @ _softplus(
-            margins
-        ) + ridge @ weights**2, slopes @ terms + 2 * ridge * weights
+        value = shares @ _softplus(margins) + ridge @ weights**2
+        return value, slopes @ terms + 2 * ridge * weights
 
     return replace(blank, weights=minimize(loss, blank.weights, jac=True, method="BFGS").x)
 

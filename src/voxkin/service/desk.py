@@ -32,9 +32,8 @@ class Desk:
         except StoreError as error:
             raise HTTPException(503, str(error).removeprefix(f"{self.store.path}: ")) from error
         except VoxkinError as error:
-            raise HTTPException(
-                413 if isinstance(error, TooLongError) else 422, str(error)
-            ) from error
+            status = 413 if isinstance(error, TooLongError) else 422
+            raise HTTPException(status, str(error)) from error
 
     def count_attempt(self, name: str) -> None:
         """By the name as the store spells it, so that respelling it buys no more attempts."""

@@ -45,9 +45,7 @@ class Guard:
         async def sending(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], *_HEADERS]
-                route = getattr(
-                    scope.get("route"), "name", "none"
-                )  # never the path: it holds names
+                route = getattr(scope.get("route"), "name", "none")  # the path would hold names
                 self._durations.labels(route, message["status"]).observe(time.monotonic() - started)
             await send(message)
 
@@ -55,9 +53,8 @@ class Guard:
             if scope["path"] not in PUBLIC:
                 self._admit(scope)
         except HTTPException as refusal:
-            response = JSONResponse(
-                {"detail": refusal.detail}, refusal.status_code, refusal.headers
-            )
+            content = {"detail": refusal.detail}
+            response = JSONResponse(content, refusal.status_code, refusal.headers)
             return await response(scope, receive, sending)
         self._running[kind] += 1
         try:
@@ -68,9 +65,7 @@ class Guard:
     def _admit(self, scope: Scope) -> None:
         headers = Headers(scope=scope)
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        if (
-            len(offered := scope.get("subprotocols", ())) == 2
-        ):  # a browser's WebSocket has no headers
+        if len(offered := scope.get("subprotocols", ())) == 2:  # a browser can set no headers
             scheme, token = offered
         if scheme.lower() != "bearer" or not secrets.compare_digest(token.encode(), self._token):
             raise HTTPException(

@@ -69,9 +69,8 @@ def router(desk: Desk) -> APIRouter:
     ) -> Response:
         """Enrol a speaker, or add to their enrolment. The answer comes once it is on disk."""
         files = [upload.file for upload in audio]
-        return _json(
-            await desk.work(store.enroll, name, *files, channel=_index(channel), force=force)
-        )
+        speaker = await desk.work(store.enroll, name, *files, channel=_index(channel), force=force)
+        return _json(speaker)
 
     @api.delete("/speakers/{name:path}", status_code=204)
     async def remove(name: str) -> None:
@@ -95,12 +94,8 @@ def router(desk: Desk) -> APIRouter:
     ) -> Response:
         """Are these two recordings of one speaker? Nothing is stored."""
         options = {"channel": _index(channel), "false_accept_rate": false_accept_rate}
-        model = await desk.work(lambda: store.model)
-        return _json(
-            await desk.work(
-                model.compare, a.file, b.file, max_seconds=desk.limits.seconds, **options
-            )
-        )
+        model, most = await desk.work(lambda: store.model), desk.limits.seconds
+        return _json(await desk.work(model.compare, a.file, b.file, max_seconds=most, **options))
 
     @api.post("/speech", responses={200: _content("Heard")})
     async def speech(audio: UploadFile, channel: Channel) -> Response:
@@ -125,8 +120,5 @@ def _json(result: object) -> Response:
 
 def _content(name: str, *, many: bool = False) -> dict[str, Any]:
     schema = {"$ref": f"#/components/schemas/{name}"}
-    return {
-        "content": {
-            "application/json": {"schema": {"type": "array", "items": schema} if many else schema}
-        }
-    }
+    schemas = {"type": "array", "items": schema}
+    return {"content": {"application/json": {"schema": schemas if many else schema}}}

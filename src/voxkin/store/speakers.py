@@ -3,6 +3,7 @@
 import hashlib
 import sqlite3
 import threading
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -82,12 +83,10 @@ class Store:
         name, model = checked_name(name), self.model
         if not sources:
             raise EnrollmentError("enrolling needs at least one recording")
-        packed = {
-            pack(
-                admitted(model, each, channel=channel, max_seconds=self._max_seconds, force=force)
-            ): each
-            for each in sources
-        }
+        admit = partial(
+            admitted, model, channel=channel, max_seconds=self._max_seconds, force=force
+        )
+        packed = {pack(admit(source)): source for source in sources}
         new = [(describe(source), unpack(data)) for data, source in packed.items()]
         rows = [
             (name, hashlib.sha256(data).digest(), voiceprint.seconds, data)

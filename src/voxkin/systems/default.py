@@ -1,8 +1,9 @@
 """The default system: supervectors of unlike front ends, with NAP, cosine and adaptive S-norm."""
 
+from msgspec.structs import replace
+
 from voxkin.frontend.cepstra import Spectrum
 from voxkin.frontend.frames import FrontEndSettings
-from voxkin.frontend.voicing import Detection
 from voxkin.material.segments import Segmentation
 from voxkin.material.sources import WIDEBAND
 from voxkin.mixtures.training import MixtureSettings
@@ -11,6 +12,7 @@ from voxkin.scorers.vectors import BackEnd
 from voxkin.systems.recipe import Finishing, Recipe
 from voxkin.systems.supervector_svm import Supervectors
 
+SEGMENTS = Segmentation(5, 10, copies=2)
 # Short windows and few bands blur the harmonics, which follow intonation more than the speaker.
 _WIDEBAND = {
     "plp": Spectrum("plp", 20, 32, low_hz=20, high_hz=7600, window_ms=20, lpc_order=18),
@@ -26,7 +28,7 @@ _TELEPHONE = {
 def front_ends(rate: int) -> dict[str, FrontEndSettings]:
     spectra = _WIDEBAND if rate == WIDEBAND else _TELEPHONE
     return {
-        name: FrontEndSettings(spectrum, Detection(), deltas=1, energy="all")
+        name: FrontEndSettings(replace(spectrum, band_floor_db=32), deltas=1, energy="all")
         for name, spectrum in spectra.items()
     }
 
@@ -36,10 +38,10 @@ def recipe(rate: int) -> Recipe:
         name: Supervectors(
             frontend=frontend,
             cohort=Normalization(norm="s", top=200, cohort_size=400),
-            segmentation=Segmentation(5, 10, copies=2),
-            backend=BackEnd(nap_rank=120, nap_softness=0.67, nap_total=0.4),
+            segmentation=SEGMENTS,
+            backend=BackEnd(nap_rank=120, nap_softness=0.55, nap_total=0.4),
             mixture=MixtureSettings(components=128, max_frames=300_000),
         )
         for name, frontend in front_ends(rate).items()
     }
-    return Recipe(members, Finishing(calibrate=True, telephone_band=True))
+    return Recipe(members, Finishing(calibrate=True, telephone_band=True, caution=True))

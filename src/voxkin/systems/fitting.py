@@ -1,26 +1,30 @@
 """From a recipe to a trained band: the steps that every system shares."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import msgspec
 import numpy as np
 
+from voxkin import parallel
 from voxkin.arrays import Array
 from voxkin.cache import Cache
 from voxkin.errors import DataError
 from voxkin.frontend.frames import FrontEnd, FrontEndSettings
 from voxkin.frontend.mapping import FeatureMapping
 from voxkin.material.material import Material
+from voxkin.material.segments import SegmentShard
 from voxkin.material.sources import GIVEN
 from voxkin.material.survey import Entry
 from voxkin.mixtures.codebook import Codebook
 from voxkin.mixtures.training import MixtureSettings, gather
+from voxkin.systems import default
+from voxkin.systems.caution import fit_description, fit_listener
 from voxkin.systems.cohorts import fit_with_cohort
 from voxkin.systems.member import POOLED, Band, GenderDetector, Member
-from voxkin.systems.recipe import Recipe, background_gmm
+from voxkin.systems.recipe import Recipe, VectorRecipe, background_gmm
 
 _log = logging.getLogger(__name__)
 _GENDER_FRONT_END = FrontEndSettings(deltas=0, pitch=True)  # mapping would hide the gender
@@ -32,6 +36,10 @@ def fit_band(recipe: Recipe, entries: Sequence[Entry], rate: int, cache: Cache) 
     raw = Material(entries, rate, cache, FrontEnd(FrontEndSettings()))
     wanted = dict.fromkeys(member.frontend for member in recipe.members.values())
     materials = {settings: _with_front_end(raw, settings) for settings in wanted}
+    listened = None
+    if recipe.finishing.caution and rate != GIVEN:  # on frames that the default system has anyway
+        listened = _with_front_end(raw, default.front_ends(rate)["plp"])
+    _share_copies(recipe, materials, listened)
     split = any(member.by_gender for member in recipe.members.values()) and _has_genders(raw)
     members = {}
     for name, member in recipe.members.items():
@@ -39,7 +47,20 @@ def fit_band(recipe: Recipe, entries: Sequence[Entry], rate: int, cache: Cache) 
         groups = material.by(_gender) if split and member.by_gender else {POOLED: material}
         scorers = {gender: fit_with_cohort(member, group) for gender, group in groups.items()}
         members[name] = Member(material.frontend, scorers, member.direction)
-    return Band(rate, members, _gender_detector(raw) if split else None)
+    genders = _gender_detector(raw) if split else None
+    return Band(rate, members, genders, fit_listener(listened) if listened else None)
+
+
+def _share_copies(
+    recipe: Recipe, materials: Mapping[FrontEndSettings, Material], listened: Material | None
+) -> None:
+    """Altering audio costs more than embedding it, so members with the same copies share a pass."""
+    users = [listened.segments(fit_description(listened), default.SEGMENTS)] if listened else []
+    for member in recipe.members.values():
+        if isinstance(member, VectorRecipe) and member.segmentation == default.SEGMENTS:
+            material = materials[member.frontend]
+            users.append(material.segments(member.fit_embedder(material), member.segmentation))
+    list(parallel.each(SegmentShard.prepare, list(zip(*users, strict=True)), "Augmenting"))
 
 
 def _gender(entry: Entry) -> str:

@@ -1,6 +1,7 @@
 """i-vectors with length normalisation, LDA and PLDA."""
 
 from functools import partial
+from typing import Any
 
 from voxkin.arrays import Array
 from voxkin.embedders.ivector import (
@@ -9,6 +10,7 @@ from voxkin.embedders.ivector import (
     centered_statistics,
     train_extractor,
 )
+from voxkin.embedders.scatter import Labelled
 from voxkin.frontend.cepstra import Spectrum
 from voxkin.frontend.frames import FrontEndSettings
 from voxkin.material.material import Material
@@ -21,7 +23,7 @@ from voxkin.systems.recipe import Recipe, VectorRecipe, background_gmm
 
 
 class Ivector(VectorRecipe, frozen=True):
-    cohort: Normalization = Normalization(norm="s", top=100, cohort_size=500)
+    cohort: Normalization = Normalization(norm="s", top=100, cohort_size=400, cohort_seconds=40)
     backend: BackEnd = BackEnd(length_norm=True, lda=200, scoring="plda", shrinkage=0.65)
     mixture: MixtureSettings = MixtureSettings(components=512, max_frames=500_000)
     factors: IvectorSettings = IvectorSettings()
@@ -29,14 +31,19 @@ class Ivector(VectorRecipe, frozen=True):
     def fit_embedder(self, material: Material) -> IvectorExtractor:
         gmm = background_gmm(material, self.mixture)
         segments = material.segments(partial(centered_statistics, gmm), self.segmentation)
-        shards = [partial(_statistics, shard, *gmm.means.shape) for shard in segments]
+        shards = [
+            partial(_statistics, shard, len(gmm.means) + gmm.means.size) for shard in segments
+        ]
         training = partial(train_extractor, gmm, shards, self.factors, self.mixture.seed)
         return material.stage(IvectorExtractor, training, gmm, self.segmentation, self.factors)
 
+    def embed(self, embedder: Any, material: Material) -> Labelled:
+        statistics = partial(centered_statistics, embedder.gmm)  # cached since the training
+        return material.vectors(statistics, self.segmentation, then=embedder.means)
 
-def _statistics(shard: SegmentShard, components: int, dims: int) -> Array:
-    rows = shard().reshape(-1, LABEL_COLUMNS + components * (1 + dims))
-    return rows[:, LABEL_COLUMNS:].reshape(-1, components, 1 + dims)
+
+def _statistics(shard: SegmentShard, size: int) -> Array:
+    return shard().reshape(-1, LABEL_COLUMNS + size)[:, LABEL_COLUMNS:]
 
 
 def recipe(rate: int) -> Recipe:

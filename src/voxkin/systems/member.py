@@ -7,6 +7,7 @@ import numpy as np
 
 from voxkin.arrays import Array
 from voxkin.artifact import Part
+from voxkin.embedders.context import Context
 from voxkin.frontend.frames import FrontEnd, FrontEndSettings, Piece
 from voxkin.mixtures.gmm import DiagonalGmm
 from voxkin.scorers.frames import FrameScorer
@@ -17,7 +18,7 @@ from voxkin.scorers.vectors import VectorScorer
 Direction: TypeAlias = Literal["forward", "backward", "both"]
 Role: TypeAlias = Literal["enrollment", "test", "either"]
 POOLED = "pooled"
-CONTEXT, _GENDER = "context", "gender"  # summaries that belong to no member
+CONTEXT, GENDER = "context", "gender"  # summaries that belong to no member
 
 
 class Member(Part, frozen=True):
@@ -53,6 +54,14 @@ class GenderDetector(Part, frozen=True):
         return summary(frames, (self.female.scores(frames) - self.male.scores(frames)).mean())
 
 
+class Listener(Part, frozen=True):
+    frontend: FrontEnd
+    context: Context
+
+    def summarize(self, frames: Array) -> Array:
+        return summary(frames, self.context(frames))
+
+
 class Trace(Part, frozen=True):
     """What a band's members need of some speech."""
 
@@ -73,7 +82,7 @@ class Trace(Part, frozen=True):
 
     @property
     def gender(self) -> str:
-        evidence = self.summaries.get(_GENDER)
+        evidence = self.summaries.get(GENDER)
         return "" if evidence is None else "f" if evidence[1] > 0 else "m"
 
 
@@ -81,26 +90,20 @@ class Band(Part, frozen=True):
     rate: int
     members: dict[str, Member]
     genders: GenderDetector | None
-
-    @property
-    def context_size(self) -> int:
-        naps = [each.embedding.nap for each in self.members.values() if each.embedding]
-        return sum(nap.usual.shape[1] - 1 for nap in naps if nap)
+    listener: Listener | None
 
     def trace(self, piece: Piece, seconds: float, role: Role, line: str = "") -> Trace | None:
         """None if some member's own detector finds no speech."""
+        others = {GENDER: self.genders if role != "test" else None, CONTEXT: self.listener}
+        asides = {key: part for key, part in others.items() if part}
         shared: dict[FrontEndSettings, Array] = {}  # within a band, equal settings are one part
-        detector = self.genders if role != "test" else None
-        frontends = [member.frontend for member in self.members.values()]
-        for frontend in [*frontends, detector.frontend] if detector else frontends:
+        for frontend in [each.frontend for each in [*self.members.values(), *asides.values()]]:
             if frontend.settings not in shared:
                 shared[frontend.settings] = frontend(piece, line)
         if not all(map(len, shared.values())):
             return None
-        summaries = {}
-        if detector:
-            summaries[_GENDER] = detector.summarize(shared[detector.frontend.settings])
-        kept, context = {}, []
+        summaries = {key: it.summarize(shared[it.frontend.settings]) for key, it in asides.items()}
+        kept = {}
         for name, member in self.members.items():
             frames = shared[member.frontend.settings]
             if member.probes_frames and member.is_probed(role):
@@ -108,9 +111,4 @@ class Band(Part, frozen=True):
             if not member.probes_frames or member.is_enrolled(role):
                 for gender, scorer in member.scorers.items():
                     summaries[f"{name}/{gender}"] = scorer.summarize(frames)
-            if member.embedding:
-                context.append(member.embedding.context(summaries[f"{name}/{POOLED}"]))
-        if context := list(filter(len, context)):  # scaled so that products average the members'
-            joined = np.concatenate(context) / len(context) ** 0.5
-            summaries[CONTEXT] = np.concatenate([[seconds], joined], dtype=np.float32)
         return Trace(seconds, summaries, kept)

@@ -33,4 +33,5 @@ def recipe(rate: int) -> Recipe:
 
 
 def fused_recipe(rate: int) -> Recipe:
-    return Recipe({**default.recipe(rate).members, "neural": Neural()}, Finishing(calibrate=True))
+    members = {**default.recipe(rate).members, "neural": Neural()}
+    return Recipe(members, Finishing(calibrate=True, caution=True))

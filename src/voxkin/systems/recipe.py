@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from voxkin.embedders.scatter import Labelled
 from voxkin.frontend.frames import FrontEndSettings
 from voxkin.material.material import Material
 from voxkin.material.segments import Segmentation
@@ -34,15 +35,18 @@ class VectorRecipe(MemberRecipe, frozen=True):
     def fit_embedder(self, material: Material) -> Embedder:
         raise NotImplementedError
 
+    def embed(self, embedder: Embedder, material: Material) -> Labelled:
+        return material.vectors(embedder, self.segmentation)
+
     def fit(self, material: Material) -> VectorScorer:
         embedder = self.fit_embedder(material)
-        vectors = material.vectors(embedder, self.segmentation)
-        return VectorScorer.fit(embedder, vectors, self.backend)
+        return VectorScorer.fit(embedder, self.embed(embedder, material), self.backend)
 
 
 class Finishing(Settings, frozen=True):
     calibrate: bool = False  # on held-out speakers, at the price of training twice
     telephone_band: bool = False  # from wideband data, train a telephone band too
+    caution: bool = False  # discount a match where both recordings share a channel or a text
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import numpy as np
 from voxkin.arrays import Array
 from voxkin.scorers.normalization import Scorer
 from voxkin.scorers.pairs import Pairs, groups
-from voxkin.scores import familiarity
 from voxkin.scores.calibration import Calibration
-from voxkin.systems.member import CONTEXT, POOLED, Band, Member, Trace
+from voxkin.scores.sharing import Contexts
+from voxkin.systems.member import CONTEXT, POOLED, Band, Listener, Member, Trace
 from voxkin.verification.voiceprint import Voiceprint
 
 _PREPARING = threading.Lock()
@@ -23,7 +23,7 @@ class MemberScores(NamedTuple):
     scores: Array  # (trials, members)
     seconds: Array  # (trials, 2) of speech
     bands: Array  # (trials, 2)
-    suspicion: Array  # see `familiarity.suspicion`
+    agreement: Array  # (trials, 2) in the channel and in the words
     usable: Array  # whether both sides had enough speech
 
     def fused(self, calibrations: Mapping[str, Calibration]) -> Array:
@@ -38,7 +38,7 @@ class MemberScores(NamedTuple):
         return ratios
 
     def calibrated(self, calibration: Calibration, trials: Array) -> Array:
-        return calibration(self.scores[trials], self.seconds[trials], self.suspicion[trials])
+        return calibration(self.scores[trials], self.seconds[trials], self.agreement[trials])
 
     def by_bands(self) -> dict[str, Array]:
         """The usable trials of each pair of bands."""
@@ -65,16 +65,14 @@ class Gallery:
         self._facts = _facts(voiceprints)
         self._enrolled: dict[int, list[tuple[int, _Enrolled]]] = {}
         self._familiar = familiar or {}
-        self._contexts = {
-            rate: _contexts(voiceprints, rate, len(each)) for rate, each in self._familiar.items()
-        }
+        self._contexts: dict[int, Contexts] = {}
         self.bands = {each.band for each in voiceprints if not each.reason}
 
     def score(self, tests: Sequence[Voiceprint], pairs: Pairs) -> MemberScores:
         sides = np.stack([self._facts[pairs.enroll], _facts(tests)[pairs.test]], axis=2)
         seconds, bands, usable = sides[:, 0], sides[:, 1].astype(int), sides[:, 2].min(axis=1) > 0
         members = max(len(band.members) for band in self._bands.values())
-        scores, suspicion = np.zeros((len(usable), members)), np.zeros(len(usable))
+        scores, agreement = np.zeros((len(usable), members)), np.zeros((len(usable), 2))
         rates = np.minimum(*bands.T)  # a trial is scored in the narrower of its two bands
         for rate, band in self._bands.items():
             if (trials := np.flatnonzero(usable & (rates == rate))).size:
@@ -83,11 +81,19 @@ class Gallery:
                     enrolled.add_scores(traces, pairs, trials, scores[:, column])
                 own = len(band.members)  # a band with fewer fills the other columns with its mean
                 scores[trials, own:] = scores[trials, :own].mean(axis=1, keepdims=True)
-                if (familiar := self._familiar.get(rate)) is not None:
-                    both = self._contexts[rate], _contexts(tests, rate, len(familiar))
-                    chosen = pairs.where(trials), scores[trials].mean(axis=1)
-                    suspicion[trials] = familiarity.suspicion(*both, familiar, *chosen)
-        return MemberScores(scores, seconds, bands, suspicion, usable)
+                if band.listener:
+                    theirs = self._contexts_of(traces, rate, band.listener)
+                    agreement[trials] = self._contexts[rate].agreement(theirs, pairs.where(trials))
+        return MemberScores(scores, seconds, bands, agreement, usable)
+
+    def _contexts_of(self, traces: Sequence[Trace | None], rate: int, by: Listener) -> Contexts:
+        axes = by.context.channel.shape[1], by.context.words.shape[1]
+        rows = np.zeros((len(traces), sum(axes)), np.float32)
+        for row, trace in zip(rows, traces, strict=True):
+            if trace:
+                row[:] = trace.summaries[CONTEXT][1:]
+        rows -= self._familiar.get(rate, 0)
+        return Contexts.of(rows, axes[0])
 
     def _prepared(self, rate: int) -> list[tuple[int, "_Enrolled"]]:
         with _PREPARING:
@@ -97,6 +103,8 @@ class Gallery:
                     (given or trace.gender) if trace else None
                     for given, trace in zip(self._genders, traces, strict=True)
                 ]
+                if listener := self._bands[rate].listener:
+                    self._contexts[rate] = self._contexts_of(traces, rate, listener)
                 self._enrolled[rate] = [
                     (column, _Enrolled(name, member, gender, traces, genders))
                     for column, (name, member) in enumerate(self._bands[rate].members.items())
@@ -131,10 +139,8 @@ class _Enrolled:
         if not len(trials):
             return
         needed, places = np.unique(pairs.test[trials], return_inverse=True)
-        chosen, local = (
-            [tests[i] for i in needed],
-            Pairs(self._places[pairs.enroll[trials]], places),
-        )
+        chosen = [tests[index] for index in needed]
+        local = Pairs(self._places[pairs.enroll[trials]], places)
         directions = []
         if self._models is not None:
             directions.append(self._scorer.score(self._models, self._probe(chosen), local))
@@ -151,15 +157,6 @@ class _Enrolled:
         if self._scorer.probes_frames:
             return self._scorer.probe([trace.frames[self._name] for trace in traces])
         return self._scorer.probe([trace.summaries[self._key] for trace in traces])
-
-
-def _contexts(voiceprints: Sequence[Voiceprint], rate: int, dims: int) -> Array:
-    """Zeros for those that lack the band."""
-    rows = np.zeros((len(voiceprints), dims), np.float32)
-    for row, voiceprint in zip(rows, voiceprints, strict=True):
-        if trace := voiceprint.traces.get(rate):
-            row[:] = trace.summaries[CONTEXT][1:]
-    return rows
 
 
 def _facts(voiceprints: Sequence[Voiceprint]) -> Array:

@@ -1,0 +1,135 @@
+"""Conditions for both sides of a trial to share. Each takes and returns samples with their rate."""
+
+import io
+from functools import cache
+
+import av
+import numpy as np
+import soundfile
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage, signal
+from work import SHARED
+
+from voxkin.audio.reading import read_audio
+from voxkin.frontend.cepstra import Spectrum, static_features
+
+
+def hall(samples, rate):
+    """One fixed room with strong, sparse echoes, unlike the tails that training draws."""
+    random, response = np.random.default_rng(0), np.zeros(rate // 2)
+    delays = random.integers(40, len(response), 400)
+    response[delays] = random.normal(0, 0.25, 400) * np.exp(-6 * delays / len(response))
+    response[0] = 1
+    return signal.oaconvolve(samples, response)[: len(samples)] / 4, rate
+
+
+def hall_by_telephone(samples, rate):
+    return signal.resample_poly(hall(samples, rate)[0], 8000, rate), 8000
+
+
+def machine(samples, rate):
+    """A fan and its buzz at 10 dB, the same in every recording."""
+    times = np.arange(len(samples)) / rate
+    fan = signal.lfilter([1], [1, -0.9], np.random.default_rng(0).normal(size=len(times)))
+    noise = fan + signal.sawtooth(2 * np.pi * 100 * times)
+    return samples + noise * samples.std() / noise.std() * 10**-0.5, rate
+
+
+def cheap_microphone(samples, rate):
+    """Thin, peaky and overdriven."""
+    band = signal.cheby1(4, 9, [350, 6000], "bandpass", fs=rate, output="sos")
+    thin = signal.sosfilt(band, samples)
+    return np.tanh(thin / thin.std() / 1.5) / 2, rate
+
+
+def radio(samples, rate):
+    """400 to 2,800 Hz, at two bits a sample."""
+    band = signal.butter(6, [400, 2800], "bandpass", fs=8000, output="sos")
+    narrow = signal.sosfilt(band, signal.resample_poly(samples, 8000, rate))
+    return _saved(narrow / abs(narrow).max() / 2, 8000, format="WAV", subtype="NMS_ADPCM_16")
+
+
+def poor_mp3(samples, rate):
+    return _saved(samples, rate, format="MP3", compression_level=0.97)
+
+
+def noise_gate(samples, rate):
+    spectra = signal.stft(samples, rate, nperseg=rate // 32)[2]
+    power = abs(spectra) ** 2 + 1e-20
+    gains = np.clip(1 - 2 * np.quantile(power, 0.6, axis=1, keepdims=True) / power, 1e-3, 1)
+    return signal.istft(spectra * gains, rate)[1], rate
+
+
+def smaller_voices(samples, rate):
+    """Everyone 15% smaller: voices of a kind that the cohort hardly has."""
+    return samples, round(rate * 1.15)
+
+
+def same_sounds(samples, rate):
+    """A stand-in for a pass phrase: the best matches to 16 pieces of speech, once in each 30 s."""
+    hop, pieces = rate // 100, []
+    outlines, fade = _outlines((samples, rate)), signal.windows.tukey(32 * hop, 0.1)
+    distances = (outlines**2).sum(axis=1) - 2 * _phrase() @ outlines.T
+    for row in [*distances] * (len(samples) // rate // 30):
+        best = row.argmin()
+        distances[:, max(0, best - 20) : best + 20] = np.inf
+        pieces.append(np.resize(samples[best * hop :][: len(fade)], len(fade)) * fade)
+    return np.concatenate(pieces), rate
+
+
+def narrow_opus(samples, rate):
+    """An internet call at 7 kbit/s."""
+    return _transcoded(samples, rate, "ogg", "libopus", 8000, 7000)
+
+
+def opus(samples, rate):
+    """A voice message at 10 kbit/s."""
+    return _transcoded(samples, rate, "ogg", "libopus", 16000, 10_000)
+
+
+def wma(samples, rate):
+    """A dictation machine at 24 kbit/s."""
+    return _transcoded(samples, rate, "asf", "wmav2", 16000, 24_000)
+
+
+def gain_control(samples, rate):
+    """A fast compressor, which lifts the quiet sounds."""
+    power = ndimage.uniform_filter1d(samples.astype(float) ** 2, rate // 20)
+    levelled = samples * (power + power.mean() * 1e-3) ** -0.4
+    return levelled / abs(levelled).max(), rate
+
+
+# The model's caution was tuned with the first group, and never with the second.
+TUNED = hall, hall_by_telephone, machine, cheap_microphone, radio, poor_mp3, noise_gate
+TUNED += smaller_voices, same_sounds
+FRESH = narrow_opus, opus, wma, gain_control
+
+
+def _saved(samples, rate, **form):
+    soundfile.write(file := io.BytesIO(), samples, rate, **form)
+    return soundfile.read(io.BytesIO(file.getvalue()))
+
+
+def _transcoded(samples, rate, container, codec, coded_rate, bits):
+    with av.open(file := io.BytesIO(), "w", container) as output:
+        stream = output.add_stream(codec, coded_rate, {"b": str(bits)}, layout="mono")
+        frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+        frame.rate = rate
+        output.mux([*stream.encode(frame), *stream.encode()])
+    return io.BytesIO(file.getvalue())
+
+
+def _outlines(source):
+    """Each 0.3 s, by its coarse spectrum."""
+    spectrum = Spectrum(cepstra=8, bands=20, low_hz=200, high_hz=3400, floor_db=40)
+    tracks = static_features(read_audio(source).at(8000), spectrum).T
+    tracks = tracks - tracks.mean(axis=0)
+    tracks /= np.sqrt(tracks.std(axis=0) * tracks.std())
+    return sliding_window_view(tracks, 30, axis=0)[:, :, ::3].reshape(-1, 90)
+
+
+@cache
+def _phrase():
+    """A loud piece from each of 16 training speakers."""
+    found = [_outlines(f"{path}@0-8") for path in sorted(SHARED.glob("speech/train/ls*/*"))[:16]]
+    return np.array([each[each[:, 2:8].mean(axis=1) > 0.4][20] for each in found])
