@@ -7,12 +7,13 @@ import json
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from shlex import quote
+from typing import NamedTuple
 
 import kaldi
 from lists import print_table
-from work import timed
 
 import voxkin
 
@@ -23,34 +24,35 @@ def command(*arguments) -> bytes:
     return subprocess.check_output([sys.executable, "-m", "voxkin", *map(str, arguments)])
 
 
-def ours(system: str, band: Path, folder: Path) -> tuple[float, float, float]:
-    """The seconds to train, the seconds in all, and the EER."""
-    model, scores, key, cache = (
-        folder / "model",
-        folder / "scores",
-        band / "long.txt",
-        folder / "cache",
-    )
-    options, results = ("--system", system, "--set", "components=512", "--cache", cache), []
-    training = timed(lambda: command("train", band / "train.csv", "-o", model, *options))
-    scoring = timed(lambda: command("score", key, "--model", model, "-o", scores, "--cache", cache))
-    judging = timed(
-        lambda: results.append(command("eval", scores, "--key", key, "--json", "--resamples", 0))
-    )
-    return training, training + scoring + judging, json.loads(results[0])["eer"]
+class Outcome(NamedTuple):
+    training: float  # seconds
+    total: float
+    eer: float
+    min_dcf: float
+    min_cllr: float
 
 
-def theirs(system: str, band: Path, folder: Path) -> tuple[float, float, float]:
-    """The same, with the better of Kaldi's back ends."""
+def ours(system: str, band: Path, folder: Path) -> Outcome:
+    model, scores, key = folder / "model", folder / "scores", band / "long.txt"
+    cache, started = ("--cache", folder / "cache"), time.perf_counter()
+    options = "--system", system, "--set", "components=512"
+    command("train", band / "train.csv", "-o", model, *options, *cache)
+    training = time.perf_counter() - started
+    command("score", key, "--model", model, "-o", scores, *cache)
+    result = json.loads(command("eval", scores, "--key", key, "--json", "--resamples", 0))
+    return Outcome(training, time.perf_counter() - started, *map(result.get, Outcome._fields[2:]))
+
+
+def theirs(system: str, band: Path, folder: Path) -> Outcome:
+    """With the better of Kaldi's back ends."""
     seconds = kaldi.run(f"bash {quote(str(SCRIPT))} {system} {quote(str(band))}", folder)
-    eers = [
-        voxkin.evaluate(path, band / "long.txt", resamples=0).eer
-        for path in folder.glob("*.scores")
-    ]
-    return float((folder / "trained").read_text()) if system == "ivector" else 0, seconds, min(eers)
+    results = [voxkin.evaluate(p, band / "long.txt", resamples=0) for p in folder.glob("*.scores")]
+    best = min(results, key=lambda each: each.eer)
+    training = float((folder / "trained").read_text())
+    return Outcome(training, seconds, best.eer, best.min_dcf, best.min_cllr)
 
 
-def race(system: str, data: Path) -> list[tuple[float, float, float]]:
+def race(system: str, data: Path) -> list[Outcome]:
     with tempfile.TemporaryDirectory() as scratch:
         return [side(system, data.resolve() / "phone", Path(scratch)) for side in (ours, theirs)]
 
@@ -60,31 +62,13 @@ def ivector_training(data: Path) -> dict:
     return {"ours": mine, "peer": peer, "ratio": peer / mine, "name": "Kaldi (two cores each)"}
 
 
-def row(system: str, data: Path) -> list[str]:
-    mine, peer = race(system, data)
-    training = f"{mine[0]:.1f} and {peer[0]:.0f}" if peer[0] else ""
-    return [
-        system,
-        f"{mine[1]:.1f}",
-        f"{peer[1]:.0f}",
-        f"{peer[1] / mine[1]:.1f}",
-        f"{mine[2]:.1%}",
-        f"{peer[2]:.1%}",
-        training,
-    ]
+def rows(systems: list[str], data: Path):
+    for system in systems:
+        for who, each in zip(("Voxkin", "Kaldi"), race(system, data), strict=True):
+            times = f"{each.training:.1f}", f"{each.total:.1f}"
+            yield [system, who, *times, f"{each.eer:.1%}", *(f"{cost:.2f}" for cost in each[3:])]
 
 
 if __name__ == "__main__":
-    header = [
-        "System",
-        "Ours, s",
-        "Kaldi, s",
-        "Ratio",
-        "Our EER",
-        "Kaldi's EER",
-        "Training alone, s",
-    ]
-    print_table(
-        header,
-        (row(system, Path(sys.argv[1])) for system in sys.argv[2:] or ("gmm-map", "ivector")),
-    )
+    header = ["System", "Toolkit", "Training, s", "In all, s", "EER", "minDCF", "minCllr"]
+    print_table(header, rows(sys.argv[2:] or ["gmm-map", "ivector"], Path(sys.argv[1])))

@@ -37,6 +37,7 @@ cut -d' ' -f2,3 "$band/long.txt" > pairs
 tr ' ' '\n' < pairs | sort -u | awk -v band="$band" '{print $1, band "/" $1}' > eval
 
 if [ "$system" = gmm-map ]; then
+  echo $SECONDS > trained
   halve eval; both features eval; sort eval.scp.[12] > eval.scp
   best() { gmm-gselect --n=5 ubm "scp:eval.scp.$1" "ark,scp:best.$1,best.scp.$1"; }
   both best; sort best.scp.[12] > best.scp

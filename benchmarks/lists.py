@@ -41,6 +41,15 @@ class DevList:
         return f"{change.relative:+.0%} ({change.interval[0]:+.0%} to {change.interval[1]:+.0%})"
 
 
+def summary(curves, calibrated: bool) -> list[str]:
+    """Each list's EER, their geometric mean, and the mean costs. A star marks a minCllr."""
+    results = [voxkin.measure(*curve) for curve in curves]
+    eers = np.array([100 * each.eer for each in results])
+    costs = [(each.min_dcf, each.cllr if calibrated else each.min_cllr) for each in results]
+    cells = [f"{each:.2f}" for each in (*eers, np.exp(np.log(eers).mean()), *np.mean(costs, 0))]
+    return [*cells[:-1], cells[-1] + "*" * (not calibrated)]
+
+
 def print_table(header: list[str], rows) -> None:
     print("\n| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
     for row in rows:

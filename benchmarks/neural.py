@@ -4,50 +4,59 @@ python benchmarks/neural.py DATA NETWORK.onnx [KEY=VALUE]...
 """
 
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
-from lists import BANDS, LENGTHS, DevList, print_table
+from lists import BANDS, LENGTHS, DevList, print_table, summary
 
 import voxkin
-from voxkin import parallel
+from voxkin import artifact, parallel
 from voxkin.scorers.pairs import Pairs
 
+WAYS = "Cosine", "Our back end", "Fused"
 
-def rows(data: Path, settings: dict):
+
+def embeddings(voiceprints, rate: int) -> np.ndarray:
+    """The network's own, at unit length. A recording without speech has zeros."""
+    found = [v.traces[rate].summaries["neural/pooled"][1:] if v.traces else 0 for v in voiceprints]
+    rows = np.array(np.broadcast_arrays(*found), np.float32)
+    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30)
+
+
+def scores(model: voxkin.Model, folder: Path, trials: voxkin.Trials) -> list[np.ndarray]:
+    """In each of the `WAYS`, from one pass of the network."""
+    with voxkin.Run().started():
+        sides = [
+            list(parallel.each(model.voiceprint, [folder / name for name in names]))
+            for names in (trials.enroll_names, trials.test_names)
+        ]
+    band, pairs = model.bands[0], Pairs(trials.enroll, trials.test)
+    scored = model.gallery(sides[0]).score(sides[1], pairs)
+    enrolled, tests = (embeddings(side, band.rate) for side in sides)
+    network = scored.scores[:, list(band.members).index("neural")]
+    return [(enrolled @ tests.T)[pairs], network, scored.fused(model.calibrations)]
+
+
+def main(data: Path, settings: dict) -> None:
+    curves = {way: [] for way in WAYS}
     for band in BANDS:
+        started = time.perf_counter()
         model = voxkin.train(data / band / "train.csv", "neural-fusion", settings=settings)
-        column, key = list(model.bands[0].members).index("neural"), "neural/pooled"
+        size = len(artifact.encode(model)) / 1e6
+        print(f"{band}: trained in {time.perf_counter() - started:.0f} s, {size:.0f} MB")
         for length in LENGTHS:
-            listed, rate = DevList.read(data / band / f"{length}.txt"), model.bands[0].rate
-            names = listed.trials.enroll_names, listed.trials.test_names
-            with voxkin.Run().started():
-                sides = [
-                    list(parallel.each(model.voiceprint, [data / band / n for n in each]))
-                    for each in names
-                ]
-            pairs = Pairs(listed.trials.enroll, listed.trials.test)
-            scored = model.gallery(sides[0]).score(sides[1], pairs)
-            blank = np.ones_like(sides[0][0].traces[rate].summaries[key])
-            a, b = (
-                np.array([v.traces[rate].summaries[key] if v.traces else blank for v in side])[
-                    :, 1:
-                ]
-                for side in sides
-            )
-            cosine = (a @ b.T / np.outer(*(np.linalg.norm(x, axis=1) for x in (a, b))))[pairs]
-            fused = scored.fused(model.calibrations)
-            results = [listed.measure(each) for each in (cosine, scored.scores[:, column], fused)]
-            costs = f"{results[2].min_dcf:.2f}", f"{results[2].cllr:.2f}"
-            yield [
-                f"{band}/{length}",
-                *(f"{each.eer:.2%}" for each in results),
-                listed.change(cosine, fused),
-                *costs,
-            ]
+            listed, started = DevList.read(data / band / f"{length}.txt"), time.perf_counter()
+            found = scores(model, data / band, listed.trials)
+            seconds, change = time.perf_counter() - started, listed.change(found[0], found[2])
+            print(f"{length}: {seconds:.0f} s; fused against cosine, {change}", flush=True)
+            for way, each in zip(WAYS, found, strict=True):
+                curves[way].append((each, listed.labels))
+    names = [f"{band} {length}" for band in BANDS for length in LENGTHS]
+    rows = ([way, *summary(curves[way], calibrated=way == "Fused")] for way in WAYS)
+    print_table(["Scoring", *names, "Mean", "minDCF", "Cllr"], rows)
 
 
 if __name__ == "__main__":
-    changes = {"network": sys.argv[2]} | dict(change.split("=") for change in sys.argv[3:])
-    header = ["List", "Cosine", "Our back end", "Fused", "Fused against cosine", "minDCF", "Cllr"]
-    print_table(header, rows(Path(sys.argv[1]), changes))
+    changes = dict(change.split("=") for change in sys.argv[3:])
+    main(Path(sys.argv[1]), {"network": sys.argv[2]} | changes)

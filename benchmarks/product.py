@@ -33,24 +33,22 @@ voxkin.cli.main()
 
 def process(name: str, *arguments, repeat: int = 1, **environment) -> list[str]:
     """Run a command with an empty cache. The peak is read from /proc, so this needs Linux."""
-    runs = []
+    command, runs = [sys.executable, "-c", WATCHED, *map(str, arguments)], []
     for _ in range(repeat):
         with tempfile.TemporaryDirectory() as cache:
-            started, chosen = (
-                time.perf_counter(),
-                os.environ | {"VOXKIN_CACHE": cache} | environment,
-            )
-            done = subprocess.run(
-                [sys.executable, "-c", WATCHED, *map(str, arguments)],
-                env=chosen,
-                capture_output=True,
-                text=True,
-            )
-            assert done.returncode in (0, 1, 3) and "Traceback" not in done.stderr, done.stderr  # noqa: PT018
-            runs.append(
-                (time.perf_counter() - started, int(done.stdout.split("VmHWM:")[1].split()[0]))
-            )
+            chosen = os.environ | {"VOXKIN_CACHE": cache} | environment
+            started = time.perf_counter()
+            done = subprocess.run(command, env=chosen, capture_output=True, text=True)
+            seconds = time.perf_counter() - started
+        if done.returncode not in (0, 1, 3) or "Traceback" in done.stderr:
+            raise RuntimeError(done.stderr)
+        runs.append((seconds, int(done.stdout.split("VmHWM:")[1].split()[0])))
     return [name, f"{min(runs)[0]:.2f} s", f"{min(runs)[1] / 1000:.0f} MB"]
+
+
+def training(name: str, corpus: Path, scratch: Path, system: str, *changes: str) -> list[str]:
+    options = [each if each.startswith("--") else f"--set={each}" for each in changes]
+    return process(name, "train", corpus, "-o", scratch / "model", "--system", system, *options)
 
 
 def clips(data: Path) -> list[Path]:
@@ -71,9 +69,7 @@ def commands(data: Path, scratch: Path):
 def intake(data: Path, scratch: Path):
     """From a file to a voiceprint of every band, on one core."""
     model, long = voxkin.Model.load(), sorted(data.glob("wide/long/*/*/enroll.wav"))[:10]
-    samples = np.concatenate([soundfile.read(path, dtype="float32")[0] for path in long])[
-        : 300 * 16000
-    ]
+    samples = np.concatenate([soundfile.read(path, 30 * 16000)[0] for path in long])
     high = soxr.resample(samples, 16000, 48000) * 0.7
     made = {
         "stereo48k.wav": (np.stack([high, 0.8 * high], axis=1), 48000),
@@ -95,16 +91,11 @@ def intake(data: Path, scratch: Path):
 
 
 def long_files(data: Path, scratch: Path):
-    speech = [
-        soundfile.read(path, dtype="int16")[0] for path in data.glob("wide/long/*/*/enroll.wav")
-    ]
+    paths, long = sorted(data.glob("wide/long/*/*/enroll.wav")), scratch / "long.wav"
+    speech = np.concatenate([soundfile.read(path, dtype="int16")[0] for path in paths])
     for minutes in 18, 180:
-        soundfile.write(
-            scratch / "long.wav", np.resize(np.concatenate(speech), minutes * 60 * 16000), 16000
-        )
-        yield process(
-            f"`compare` with {minutes} minutes", "compare", clips(data)[0], scratch / "long.wav"
-        )
+        soundfile.write(long, np.resize(speech, minutes * 60 * 16000), 16000)
+        yield process(f"`compare` with {minutes} minutes", "compare", clips(data)[0], long)
 
 
 def long_lists(data: Path, scratch: Path):
@@ -126,38 +117,17 @@ def long_lists(data: Path, scratch: Path):
 
 def threads(data: Path, scratch: Path):
     """In one process, so without the second that starting takes."""
-    band = data / "phone"
+
+    def cold(job, count: int) -> float:
+        with tempfile.TemporaryDirectory() as cache:
+            return timed(partial(job, run=voxkin.Run(threads=count, cache=cache)))
+
+    corpus, trials = data / "phone/train.csv", data / "phone/long.txt"
     for system in "vq-map", "gmm-map":
-        times = {"Training": {1: [], 2: []}, "Scoring": {1: [], 2: []}}
-        model = voxkin.train(band / "train.csv", system)
-        jobs = (
-            partial(voxkin.train, band / "train.csv", system),
-            partial(voxkin.score, band / "long.txt", model),
-        )
-        for count in [1, 2] * 2:
-            for job, taken in zip(jobs, times.values(), strict=True):
-                with tempfile.TemporaryDirectory() as cache:
-                    taken[count].append(
-                        timed(partial(job, run=voxkin.Run(threads=count, cache=cache)))
-                    )
-        for name, taken in times.items():
-            one, two = map(min, taken.values())
-            yield [
-                f"{name} `{system}` on two threads",
-                f"{two:.2f} s, {one / two:.2f}× one thread",
-                "",
-            ]
-    yield process(
-        "`train --system gmm-map`, all frames of 10 h",
-        "train",
-        band / "train",
-        "-o",
-        scratch / "model",
-        "--system",
-        "gmm-map",
-        "--set",
-        "max_frames=0",
-    )
+        train = partial(voxkin.train, corpus, system)
+        for name, job in ("Training", train), ("Scoring", partial(voxkin.score, trials, train())):
+            one, two = np.min([(cold(job, 1), cold(job, 2)) for _ in range(2)], axis=0)
+            yield [f"{name} `{system}`", f"{two:.2f} s, {one / two:.2f}× one thread", ""]
 
 
 def crowd(data: Path, scratch: Path):
@@ -173,38 +143,15 @@ def crowd(data: Path, scratch: Path):
 
 
 def paper_systems(data: Path, scratch: Path):
-    band, model = data / "phone", scratch / "model"
-    sizes = "--preset paper --set gmm.components=1536 --set cmllr.components=1536"
-    sizes += " --set shortest_segment=11 --set longest_segment=11 --set cmllr.by_gender=false"
-    for name, options in ("", ""), (" at the paper's sizes", sizes):
-        yield process(
-            f"`train --system cmllr-fusion`{name}",
-            "train",
-            band / "train.csv",
-            "-o",
-            model,
-            "--system",
-            "cmllr-fusion",
-            *options.split(),
-        )
-        print(
-            "<!-- impostors:",
-            [
-                len(s.scorer.comparer.impostors)
-                for m in list(voxkin.Model.load(model).bands[0].members.values())[1:]
-                for s in m.scorers.values()
-            ],
-            "-->",
-        )
-        yield process(
-            "`score` of phone/long with it, both ways",
-            "score",
-            band / "long.txt",
-            "--model",
-            model,
-            "-o",
-            scratch / "scores",
-        )
+    corpus, model = data / "phone/train.csv", scratch / "model"
+    scoring = "score", data / "phone/long.txt", "--model", model, "-o", scratch / "scores"
+    sizes = ["--preset=paper", "gmm.components=1536", "cmllr.components=1536"]
+    sizes += ["shortest_segment=9", "longest_segment=9", "max_segments=3198"]
+    for name, changes in ("", []), (" at the paper's sizes", sizes):
+        yield training(f"`train` `cmllr-fusion`{name}", corpus, scratch, "cmllr-fusion", *changes)
+        scorers = voxkin.Model.load(model).bands[0].members["cmllr"].scorers.values()
+        impostors = sum(len(each.scorer.comparer.impostors) for each in scorers)
+        yield process(f"`score` phone/long both ways, with {impostors:,} impostors", *scoring)
 
 
 def scale(data: Path, scratch: Path):
@@ -213,27 +160,14 @@ def scale(data: Path, scratch: Path):
     for number, each in enumerate(voxkin.read_corpus(data / "phone/train.csv")):
         samples = soundfile.read(each.recording.path, dtype="int16")[0]
         for step in range(10):
-            path = scratch / f"{number}-{step}.wav"
-            soundfile.write(
-                path, soxr.resample(samples, 8000 * (0.91 + step / 50), 8000, "LQ"), 8000
-            )
+            path, speed = scratch / f"{number}-{step}.wav", 0.91 + step / 50
+            soundfile.write(path, soxr.resample(samples, 8000 * speed, 8000, "LQ"), 8000)
             rows.append(f"{path},{each.speaker}-{step},{each.session},{each.gender}")
     (scratch / "train.csv").write_text("\n".join(rows))
-    for name, options in (
-        ("default", ["--set", "calibrate=false"]),
-        ("gmm-map", ["--set", "max_frames=0"]),
-    ):
-        for hours, corpus in (10, data / "phone"), (100, scratch):
-            yield process(
-                f"`train` {name} {' '.join(options[1:])}, {hours} h",
-                "train",
-                corpus / "train.csv",
-                "-o",
-                scratch / "model",
-                "--system",
-                name,
-                *options,
-            )
+    for system, change in ("gmm-map", "max_frames=0"), ("default", "calibrate=false"):
+        for hours, folder in (10, data / "phone"), (100, scratch):
+            name = f"`train` `{system}`, `{change}`, {hours} h"
+            yield training(name, folder / "train.csv", scratch, system, change)
 
 
 PARTS = {
@@ -249,6 +183,5 @@ def rows(data: Path, parts: list[str]):
 
 
 if __name__ == "__main__":
-    print_table(
-        ["Work", "Time", "Memory"], rows(Path(sys.argv[1]).resolve(), sys.argv[2:] or list(PARTS))
-    )
+    wanted = sys.argv[2:] or list(PARTS)
+    print_table(["Work", "Time", "Memory"], rows(Path(sys.argv[1]).resolve(), wanted))

@@ -47,13 +47,6 @@ def close(tolerance: float) -> Callable[[object, object], None]:
     return partial(assert_allclose, atol=tolerance)
 
 
-def nearly(ours, theirs) -> None:
-    """For means, in deviations. We leave out posteriors under 1e-4, and the peer does not."""
-    errors = abs(ours - theirs)
-    assert errors.mean() < 1e-3, errors.mean()
-    assert errors.max() < 0.05, errors.max()
-
-
 def correlated(least: float) -> Callable[[object, object], None]:
     """For each row, where conventions differ by a scale or in the corners of the filters."""
 
@@ -169,7 +162,7 @@ def em(size: int, folder: Path) -> Stage:
     return Stage(
         lambda: em_step(gmm, shards).means,
         {"scikit-learn": with_scikit_learn},
-        nearly,
+        close(2e-3),
         divisible=True,
     )
 
@@ -203,7 +196,7 @@ def gmm_map(folder: Path) -> Stage:
     return Stage(
         lambda: adapt(gmm, frames, Adaptation()).means,
         {"scikit-learn": with_scikit_learn},
-        nearly,
+        close(1e-3),
     )
 
 

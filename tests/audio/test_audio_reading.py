@@ -57,7 +57,7 @@ def encoded(samples, rate, format="WAV", subtype=None):
 def through_av(path, codec, rate, format=None):
     with av.open(str(path), "w", format=format) as container:
         stream = container.add_stream(codec, rate=rate, layout="mono")
-        stream.bit_rate, container.metadata["title"] = 64000, "Memo"
+        stream.codec_context.bit_rate, container.metadata["title"] = 64000, "Memo"
         frame = av.AudioFrame.from_ndarray(tone(rate)[None], "flt", "mono")
         frame.sample_rate = rate
         container.mux([*stream.encode(frame), *stream.encode(None)])

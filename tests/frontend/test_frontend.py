@@ -107,7 +107,7 @@ def test_feature_mapping_finds_the_channel_and_removes_it():
 @pytest.mark.parametrize("effect", Augmentation.__struct_fields__)
 def test_each_effect_changes_the_sound_repeatably_and_keeps_the_speech(clips, effect):
     audio = read_audio(clips["cori-1"]).at(8000)
-    off = dict.fromkeys(Augmentation.__struct_fields__, 0)
+    off = dict.fromkeys(Augmentation.__struct_fields__, 0) | {"line": effect == "odd_line"}
     plain, altered, again = (
         alter(audio, Augmentation(**off | {effect: chance}), np.random.default_rng(1)).samples
         for chance in (0, 1, 1)

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose
 from scipy import linalg, special, stats
 
-from voxkin.kernels import hard, soft, vector
+from voxkin.kernels import compiler, hard, simd, soft, vector
 from voxkin.kernels.algebra import gaussian_moments, paired_dots, sweep_rows
 from voxkin.kernels.moments import pair_moments, symmetric
 from voxkin.kernels.movement import movements
@@ -36,6 +36,19 @@ def mixture_problem(count, dims, components, squares):
     z = np.column_stack([np.ones(count), frames, frames.astype(float) ** 2])
     weights = noise(components, 1 + dims * (1 + squares)) * 0.4
     return frames, weights, z, z[:, : weights.shape[1]] @ weights.T
+
+
+@compiler.kernel
+def exp_and_log(values, results):
+    for i in range(0, len(values), vector.LANES):
+        simd.store(results, (0, i), simd.exp(0.0 - simd.load(values, (i,))))
+        simd.store(results, (1, i), simd.log(simd.load(values, (i,))))
+
+
+def test_exp_and_log_survive_the_optimiser():
+    values, results = np.geomspace(1e-3, 59, 640, dtype="f"), vector.aligned(2, 640)
+    exp_and_log(values, results)
+    assert_allclose(results, [np.exp(-values.astype(float)), np.log(values)], rtol=2e-5)
 
 
 @sizes

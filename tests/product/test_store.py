@@ -172,6 +172,12 @@ def test_it_is_whole_after_kill_9(tmp_path, clips):
             assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
+def test_a_model_straight_from_training_makes_a_store(corpus, clips, tmp_path):
+    model = voxkin.train(corpus, "vq-map", settings={"components": 4})
+    voxkin.Store(tmp_path / "speakers.db", model=model).enroll("john", clips["john-1"])
+    assert len(voxkin.Store(tmp_path / "speakers.db", model=model).speakers()) == 1
+
+
 def test_the_first_formats_still_open_and_score_the_same(tmp_path, clips):
     expected = json.loads((FIXTURES / "expected.json").read_text())
     store = voxkin.Store(shutil.copy(FIXTURES / "store-1.db", tmp_path))

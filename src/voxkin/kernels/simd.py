@@ -8,6 +8,7 @@ import math
 import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 
@@ -156,6 +157,13 @@ def _times_power_of_two(builder: Any, x: Any, rounded: Any) -> Any:
 
 
 @operation()
+def _whole(builder: Any, rounded: Any) -> Any:
+    """n, given n + _ROUNDER. In floats, the compiler would cancel the addition and the rounding."""
+    offset = _integers(rounded, int(np.float32(_ROUNDER).view(np.int32)))
+    return builder.sitofp(builder.sub(builder.bitcast(rounded, offset.type), offset), rounded.type)
+
+
+@operation()
 def _exponent(builder: Any, positive: Any) -> Any:
     """⌊log₂ x⌋."""
     bias = _integers(positive, 127)
@@ -168,7 +176,7 @@ def exp(x: Vector) -> Vector:
     """eˣ for x ≤ 0, to about 4e-6. It stops at e⁻⁶⁰, so that no product is denormal."""
     power = maximum(x, -60.0) * (1 / _LN2)
     rounded = power + _ROUNDER
-    r = power - (rounded - _ROUNDER)
+    r = power - _whole(rounded)
     series = fma(fma(fma(0.00960041, r, 0.05591698), r, 0.24023719), r, 0.69312198)  # fits 2ʳ on ±½
     return _times_power_of_two(fma(series, r, 1.0), rounded)
 

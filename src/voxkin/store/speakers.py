@@ -154,7 +154,8 @@ class Store:
         self._database.scrub()
 
     def _shares_voiceprints(self, model: Model) -> bool:
-        return artifact.fingerprint(model.bands) == artifact.fingerprint(self.model.bands)
+        stored = artifact.decode(artifact.encode(model), Model, "")  # which makes 20 Hz 20.0
+        return artifact.fingerprint(stored.bands) == artifact.fingerprint(self.model.bands)
 
     def _everyone(self, model: Model) -> tuple[list[str], Gallery]:
         with self._lock, self._database.reading() as database:
