@@ -7,6 +7,7 @@ The development speakers are split in two, and each half is judged by a calibrat
 
 import argparse
 import runpy
+from collections import defaultdict
 from functools import cache, partial
 from pathlib import Path
 
@@ -19,6 +20,8 @@ import voxkin
 from voxkin import parallel
 from voxkin.audio.reading import read_audio
 from voxkin.scorers.pairs import Pairs
+from voxkin.store.identification import identify
+from voxkin.streaming import LOOKS, SHARE_OF_A_LOOK
 from voxkin.verification.voices import TWO_VOICES, unity
 
 
@@ -101,8 +104,6 @@ def shifts(bench: Bench) -> None:
 
 def streaming(bench: Bench) -> None:
     """A stream accepts if any look does. A test checks that looks are these comparisons."""
-    from voxkin.streaming import LOOKS, SHARE_OF_A_LOOK
-
     rows = []
     for band in BANDS:
         enrolled = bench.voiceprints(band, "long", "enroll")
@@ -117,38 +118,34 @@ def streaming(bench: Bench) -> None:
 
 
 def identification(bench: Bench) -> None:
-    """Ten speakers of one gender are enrolled; the gender's other ten are strangers."""
-    from voxkin.store.identification import identify
+    """Five speakers of one gender are enrolled at a time; its other fifteen are strangers."""
+    crowds = defaultdict(list)
+    for who, gender in bench.genders.items():
+        crowds[gender, bench.half[who]].append(who)
+    groups = [(*key, crowd[start::2]) for key, crowd in crowds.items() for start in (0, 1)]
 
-    rows = []
-    for band in BANDS:
-        for length in LENGTHS:
-            names, known, strangers = bench.lists[length].trials, [], []
-            enrolled = zip(
-                names.enroll_names, bench.voiceprints(band, length, "enroll"), strict=True
-            )
-            chosen = {
-                Path(name).parts[1]: (Path(name).parent, voiceprint)
-                for name, voiceprint in enrolled
-            }
-            for name, test in zip(
-                names.test_names, bench.voiceprints(band, length, "test"), strict=True
-            ):
-                speaker = Path(name).parts[1]
-                for half, judge in enumerate(bench.judges):
-                    group = [
-                        who
-                        for who in chosen
-                        if (bench.half[who], bench.genders[who]) == (half, bench.genders[speaker])
-                    ]
-                    gallery = judge.gallery([chosen[who][1] for who in group])
+    def row(band: str, length: str) -> list[str]:
+        def heard(side: str):
+            paths = map(Path, getattr(bench.lists[length].trials, f"{side}_names"))
+            voiceprints = zip(paths, bench.voiceprints(band, length, side), strict=True)
+            return [(path.parts[1], path.parent, each) for path, each in voiceprints]
+
+        enrolled = {who: (session, each) for who, session, each in heard("enroll")}
+        known, strangers = [], []
+        for gender, half, group in groups:
+            judge = bench.judges[half]
+            gallery = judge.gallery([enrolled[who][1] for who in group])
+            for who, session, test in heard("test"):
+                if bench.genders[who] == gender and session != enrolled[who][0]:
                     named = identify(judge, group, gallery, test, 0.01, 1).speaker
-                    if speaker not in group:
+                    if who in group:
+                        known.append(named == who)
+                    else:
                         strangers.append(named is not None)
-                    elif chosen[speaker][0] != Path(name).parent:
-                        known.append(named == speaker)
-            rows.append([f"{band}/{length}", f"{np.mean(strangers):.2%}", f"{np.mean(known):.0%}"])
-    print_table(["Identification among ten", "Strangers named", "Enrolled named rightly"], rows)
+        return [f"{band}/{length}", f"{np.mean(strangers):.2%}", f"{np.mean(known):.0%}"]
+
+    rows = (row(band, length) for band in BANDS for length in LENGTHS)
+    print_table(["Identification among five", "Strangers named", "Enrolled named rightly"], rows)
 
 
 def two_voices(bench: Bench) -> None:

@@ -61,7 +61,7 @@ def noise_gate(samples, rate):
 
 
 def smaller_voices(samples, rate):
-    """Everyone 15% smaller: voices of a kind that the cohort hardly has."""
+    """Everyone 15% smaller, as children are."""
     return samples, round(rate * 1.15)
 
 
@@ -99,10 +99,38 @@ def gain_control(samples, rate):
     return levelled / abs(levelled).max(), rate
 
 
-# The model's caution was tuned with the first group, and never with the second.
+def aac(samples, rate):
+    """A phone memo at 16 kbit/s."""
+    return _transcoded(samples, rate, "adts", "aac", 16000, 16_000)
+
+
+def g726(samples, rate):
+    """A cordless telephone at 24 kbit/s."""
+    return _saved(signal.resample_poly(samples, 8000, rate), 8000, format="AU", subtype="G723_24")
+
+
+def lost_packets(samples, rate):
+    """A tenth of all 20 ms packets repeat the one before."""
+    packets = samples[: len(samples) // (rate // 50) * (rate // 50)].reshape(-1, rate // 50)
+    lost = np.random.default_rng(len(samples)).random(len(packets)) < 0.1
+    return packets[np.arange(len(packets)) - lost].ravel(), rate
+
+
+def speakerphone(samples, rate):
+    """A table's reflection, and an echo after 90 ms."""
+    echoes = 0.7 * np.roll(samples, rate // 900) + 0.3 * np.roll(samples, rate // 11)
+    return (samples + echoes) / 2, rate
+
+
+def larger_voices(samples, rate):
+    """Everyone 8% larger."""
+    return samples, round(rate * 0.92)
+
+
+# The model was tuned with the first group, and never with the second.
 TUNED = hall, hall_by_telephone, machine, cheap_microphone, radio, poor_mp3, noise_gate
-TUNED += smaller_voices, same_sounds
-FRESH = narrow_opus, opus, wma, gain_control
+TUNED += smaller_voices, same_sounds, narrow_opus, opus, wma, gain_control
+FRESH = aac, g726, lost_packets, speakerphone, larger_voices
 
 
 def _saved(samples, rate, **form):

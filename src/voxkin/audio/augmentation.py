@@ -24,7 +24,7 @@ class Augmentation(Settings, frozen=True):
     distortion: Fraction = 0.2
     line: Fraction = 0.6  # a telephone's or a small microphone's pass band
     odd_line: Fraction = 0.5  # that a telephone's pass band is not the usual one
-    suppression: Fraction = 0.15  # of noise, or of the bands that a transform codec drops
+    suppression: Fraction = 0.2  # of noise, or of the detail that a transform codec drops
     quantization: Fraction = 0.12  # the noise of any waveform codec
     codec: Fraction = 0.35
 
@@ -148,19 +148,21 @@ def _overload(samples: Array, random: np.random.Generator) -> Array:
 
 
 def _suppress(samples: Array, rate: int, random: np.random.Generator) -> Array:
-    """Silence the weak cells of the spectrogram: those of each band, or those of each frame."""
+    """Silence each band's weak cells, as noise gates do, or round all, as transform codecs do."""
     from scipy import fft
 
-    hop = rate * 16 // 1000
+    hop = rate * int(random.choice([16, 32])) // 1000
     window = np.sin(np.pi * (np.arange(2 * hop, dtype=np.float32) + 0.5) / (2 * hop))
     halves = np.pad(samples, (hop, 2 * hop - len(samples) % hop)).reshape(-1, hop)
     spectra = fft.rfft(np.hstack([halves[:-1], halves[1:]]) * window)
     power = spectra.real**2 + spectra.imag**2 + 1e-20
-    if random.random() < 0.5:
+    if random.random() < 0.4:
         noise = np.quantile(power[::4], random.uniform(0.2, 0.6), axis=0) * random.uniform(1, 3)
         spectra *= np.maximum(1 - noise / power, 10 ** -random.uniform(0.5, 2.5))
     else:
-        spectra *= power > power.mean(axis=1, keepdims=True) * 10 ** -random.uniform(1.5, 3.5)
+        levels = (power.mean(axis=1, keepdims=True) / power.mean()) ** random.uniform(0.3, 1)
+        steps = np.sqrt(levels * power.mean() * 10 ** -random.uniform(0.3, 3))
+        spectra = (spectra / steps).round() * steps
     frames = fft.irfft(spectra) * window
     joined: Array = (frames[1:, :hop] + frames[:-1, hop:]).ravel()[: len(samples)]
     return joined

@@ -13,6 +13,7 @@ from voxkin.mixtures.gmm import DiagonalGmm
 class Supervector(Part, frozen=True, tag="supervector"):
     gmm: DiagonalGmm
     adaptation: Adaptation
+    quiet_weight: float = 1.0  # of the component that is lowest in the first feature, the energy
 
     def __call__(self, frames: Array) -> Array:
         """Of unit length: the prior shrinks short recordings, which says nothing of the voice."""
@@ -24,5 +25,12 @@ class Supervector(Part, frozen=True, tag="supervector"):
 
     @cached_property
     def _scales(self) -> Array:
-        """√w / σ, with which squared distance bounds the mixtures' KL divergence."""
-        return np.sqrt(self.gmm.weights[:, None] / self.gmm.variances)
+        """√w / σ, with which squared distance bounds the mixtures' KL divergence.
+
+        Quiet frames say most about the room and the line, so the quieter half may count for less.
+        """
+        weights, energies = self.gmm.weights, self.gmm.means[:, 0]
+        quieter = (energies[:, None] > energies) @ weights + weights / 2
+        trust = np.interp(quieter, [0, 0.5], [self.quiet_weight, 1])
+        scales: Array = trust[:, None] * np.sqrt(weights[:, None] / self.gmm.variances)
+        return scales

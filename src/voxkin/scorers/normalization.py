@@ -12,7 +12,7 @@ from voxkin.scorers.comparers import Cosine
 from voxkin.scorers.frames import FrameScorer
 from voxkin.scorers.pairs import Pairs
 from voxkin.scorers.vectors import VectorScorer
-from voxkin.settings import Count, Positive, Settings, Size
+from voxkin.settings import Count, Fraction, Positive, Settings, Size
 
 
 class Scorer(Protocol):
@@ -34,6 +34,7 @@ class Normalization(Settings, frozen=True):
     top: Count = 0  # adaptive: only the closest so many of the cohort count; 0 takes all
     cohort_size: Size = 250
     cohort_seconds: Positive = 120.0  # of each recording
+    cohort_copies: Fraction = 0.0  # the share that is faster, slower or altered copies
 
 
 class Cohort(Part, frozen=True):

@@ -12,7 +12,7 @@ from voxkin.scores.sharing import discount
 _PRIOR = 0.2  # of a target, in the loss: decisions are taken on the cautious side
 _RIDGE = 2e-4  # pulls towards equal weights, and towards no effect of duration
 _WEAK = 1.5  # the log ratio that a suspect match may keep: too little to accept, and order survives
-_LEAST_THRESHOLD = 0.62  # of −ln(rate), the threshold that needs nothing but a true ratio
+_LEAST_THRESHOLD = 0.64  # of −ln(rate), the threshold that needs nothing but a true ratio
 _FOLDS = 5
 _SPENT = 0.5  # of a false-accept rate; the rest is for unlike conditions and a stream's looks
 _ERRORS_NEEDED = 30  # Doddington's rule: fewer leave a rate uncertain by over 30%

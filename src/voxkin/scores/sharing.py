@@ -12,9 +12,10 @@ from voxkin.arrays import Array
 from voxkin.kernels.algebra import paired_dots
 
 # Each pair is for [the channel, the words]. Chosen on development speech, as it is and altered.
-_BY_CHANCE = np.array([0.1, 0.05])  # the agreement that unrelated recordings reach anyway
-_BY_VOICE = np.array([0.03, 0.02])  # and what one voice adds, for each deviation of its score
-_SLOPES = np.array([27.0, 12.0])
+_BY_CHANCE = np.array([0.08, 0.05])  # the agreement that unrelated recordings reach anyway
+_BY_VOICE = np.array([0.037, 0.03])  # and what one voice adds, for each deviation of its score
+_SLOPES = np.array([14.0, 15.0])
+_KNEE = 0.45  # past this excess, more agreement in the channel adds less and less
 _STEADY_SECONDS = 30  # of speech, from which a vector holds more of its channel than of its words
 
 
@@ -39,6 +40,7 @@ class Contexts(NamedTuple):
 def discount(agreement: Array, scores: Array, seconds: Array) -> Array:
     """How much of each score may not come from the voices. Both are in impostors' deviations."""
     excess = np.maximum(agreement - _BY_CHANCE - np.outer(scores.clip(0), _BY_VOICE), 0)
-    steadiness = np.sqrt((seconds / (seconds + _STEADY_SECONDS)).prod(axis=1))
-    total: Array = np.column_stack([steadiness * np.log1p(excess[:, 0]), excess[:, 1]]) @ _SLOPES
+    steadiness = (seconds / (seconds + _STEADY_SECONDS)).prod(axis=1) ** 0.4
+    channel = steadiness * np.log1p(excess[:, 0] / _KNEE)
+    total: Array = np.column_stack([channel, excess[:, 1]]) @ _SLOPES
     return total

@@ -37,10 +37,11 @@ def recipe(rate: int) -> Recipe:
     members = {
         name: Supervectors(
             frontend=frontend,
-            cohort=Normalization(norm="s", top=200, cohort_size=400),
+            cohort=Normalization(norm="s", top=200, cohort_size=400, cohort_copies=0.4),
             segmentation=SEGMENTS,
-            backend=BackEnd(nap_rank=120, nap_softness=0.55, nap_total=0.4),
+            backend=BackEnd(nap_rank=120, nap_softness=0.45, nap_total=0.4),
             mixture=MixtureSettings(components=128, max_frames=300_000),
+            quiet_weight=0.35,
         )
         for name, frontend in front_ends(rate).items()
     }

@@ -12,7 +12,8 @@ from voxkin.systems import default
 from voxkin.systems.recipe import Finishing, Recipe, VectorRecipe
 
 # Kaldi's filter banks at 16 kHz, with WeSpeaker's window. 3D-Speaker's models want "povey".
-_FILTER_BANKS = Spectrum(features="fbank", bands=80, low_hz=20, floor_db=120)
+# The floor hides what resampling leaves above a telephone's band, which misleads a network.
+_FILTER_BANKS = Spectrum(features="fbank", bands=80, low_hz=20, floor_db=60)
 
 
 class Neural(VectorRecipe, frozen=True):

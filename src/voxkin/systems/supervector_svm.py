@@ -6,6 +6,7 @@ from voxkin.material.segments import Segmentation
 from voxkin.mixtures.adaptation import Adaptation
 from voxkin.mixtures.training import MixtureSettings
 from voxkin.scorers.vectors import BackEnd
+from voxkin.settings import Fraction
 from voxkin.systems import plp
 from voxkin.systems.recipe import Recipe, VectorRecipe, background_gmm
 
@@ -13,9 +14,11 @@ from voxkin.systems.recipe import Recipe, VectorRecipe, background_gmm
 class Supervectors(VectorRecipe, frozen=True):
     mixture: MixtureSettings = MixtureSettings(components=128)
     adaptation: Adaptation = Adaptation(relevance=6)
+    quiet_weight: Fraction = 1.0  # under 1, the frames must start with their energy
 
     def fit_embedder(self, material: Material) -> Supervector:
-        return Supervector(background_gmm(material, self.mixture), self.adaptation)
+        gmm = background_gmm(material, self.mixture)
+        return Supervector(gmm, self.adaptation, self.quiet_weight)
 
 
 def recipe(rate: int) -> Recipe:
