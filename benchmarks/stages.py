@@ -30,6 +30,8 @@ from voxkin.mixtures.training import em_step, in_memory, kmeans_step
 from voxkin.scorers.frames import FrameScorer
 from voxkin.scorers.pairs import Pairs
 
+_PRUNED = 5e-3  # of a deviation: we leave out posteriors under 1e-4, and the peer does not
+
 
 @dataclass
 class Stage:
@@ -162,7 +164,7 @@ def em(size: int, folder: Path) -> Stage:
     return Stage(
         lambda: em_step(gmm, shards).means,
         {"scikit-learn": with_scikit_learn},
-        close(2e-3),
+        close(_PRUNED),
         divisible=True,
     )
 
@@ -196,7 +198,7 @@ def gmm_map(folder: Path) -> Stage:
     return Stage(
         lambda: adapt(gmm, frames, Adaptation()).means,
         {"scikit-learn": with_scikit_learn},
-        close(1e-3),
+        close(_PRUNED),
     )
 
 

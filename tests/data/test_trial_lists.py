@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from voxkin.data import text
+from voxkin.data import numbering, text
 from voxkin.data.corpus import Utterance
 from voxkin.data.metadata import Facts, read_metadata
 from voxkin.data.pairing import cross_session_trials
@@ -215,3 +215,10 @@ def test_drawn_trials_against_all_pairs(draws, limit):
     assert drawn.items() <= allowed.items()
     assert len(trials) == len(drawn) == min(limit, len(allowed))
     assert trials.labels.sum() >= min(sum(allowed.values()), limit // 2)
+
+
+def test_names_that_share_a_slot_keep_their_own_numbers(monkeypatch):
+    monkeypatch.setattr(numbering, "_SLOTS", 4)
+    names, number = [str(n * n % 37 or "") for n in range(200)], numbering.Numbering()
+    found = np.concatenate([number(names[start : start + 9]) for start in range(0, 200, 9)])
+    assert found.tolist() == list(map(list(dict.fromkeys(names)).index, names))

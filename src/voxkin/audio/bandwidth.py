@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from voxkin.arrays import Array
+from voxkin.arrays import Array, quantile
 from voxkin.audio.signal import Audio
 
 _BIN_HERTZ = 31.25  # frames of 32 ms
@@ -25,18 +25,19 @@ def is_wideband(audio: Audio) -> bool:
     frames = _loud_frames(audio.samples, round(audio.rate / _BIN_HERTZ))
     if not len(frames):
         return False
-    spectra = np.abs(np.fft.rfft(frames * np.blackman(frames.shape[1]))) ** 2
+    bins = np.fft.rfft(frames * np.blackman(frames.shape[1]))[:, : _HIGH.stop]
+    spectra = bins.real**2 + bins.imag**2
     spectra += spectra.max() * 1e-14
     low, high = (10 * np.log10(spectra[:, band].sum(axis=1)) for band in (_LOW, _HIGH))
-    floor, peak = np.quantile(high, [0.1, 0.97])
-    level = peak - np.quantile(low, 0.9)
+    floor, peak = quantile(high, 0.1), quantile(high, 0.97)
+    level = peak - quantile(low, 0.9)
     if level < _FAINT_DB:
         return False
     # Noise is steady, or follows the vowels. Fricatives do neither.
     if level < _STRONG_DB and (peak - floor < _STEADY_DB or _likeness(low, high) > _TRACKING):
         return False
     # A cheap resampler fills the high band with a mirror image of the low band's fine structure.
-    brightest = np.log(spectra[high >= np.quantile(high, 0.75)])
+    brightest = np.log(spectra[high >= quantile(high, 0.75)])
     return _likeness(np.diff(brightest[:, _HIGH]), np.diff(brightest[:, _MIRRORED])) < _IMAGED
 
 
@@ -46,10 +47,11 @@ def _loud_frames(samples: Array, size: int) -> Array:
     powers = frames[:, :: size // 32 | 1].var(axis=1, dtype=np.float64)
     if not powers.any():
         return frames[:0]
-    loud = np.flatnonzero(powers > np.quantile(powers[powers > 0], 0.95) * 1e-3)
-    chosen = frames[loud[:: -(-len(loud) // _FRAMES)]].astype(np.float64)
-    chosen -= (centres := chosen.mean(axis=1, keepdims=True))
-    peaks = np.abs(chosen + centres - np.median(centres)).max(axis=1)
+    loud = np.flatnonzero(powers > quantile(powers[powers > 0], 0.95) * 1e-3)
+    chosen = frames[loud[:: -(-len(loud) // _FRAMES)]]
+    centres = chosen.mean(axis=1, keepdims=True)
+    peaks = np.abs(chosen - quantile(centres.ravel(), 0.5)).max(axis=1)
+    chosen -= centres
     intact = peaks < 0.8 * peaks.max()  # clipping spreads power over all frequencies
     return chosen[intact] if intact.mean() > 0.25 else chosen
 

@@ -24,7 +24,7 @@ _IN_STEP = 0.3  # people who talk over each other swing little, but their syllab
 
 def choose_channel(blocks: Iterable[Array], rate: int) -> int:
     """The strongest channel that has speech. Mixing would cancel inverted or delayed sides."""
-    powers = _frame_powers(blocks, round(rate * _FRAME_SECONDS))
+    powers = _frame_powers(blocks, rate)
     if powers.shape[1] < 2 * _EVIDENCE:
         return int(powers.sum(axis=1).argmax())
     levels = np.array([_decibels(np.convolve(side, _SMOOTHING, "same")) for side in powers])
@@ -46,16 +46,19 @@ def choose_channel(blocks: Iterable[Array], rate: int) -> int:
     return best
 
 
-def _frame_powers(blocks: Iterable[Array], size: int) -> Array:
-    """(channels, frames) powers in the band of speech."""
+def _frame_powers(blocks: Iterable[Array], rate: int) -> Array:
+    """(channels, frames) powers in the band of speech. Sums of neighbours first lower the rate."""
+    step = max(1, rate // 8000)
+    size = round(rate / step * _FRAME_SECONDS)
     powers, rest, window = [], None, np.hanning(size).astype(np.float32)
     for block in blocks:
-        sides = block.T if rest is None else np.hstack([rest, block.T])
-        count = sides.shape[1] // size
-        frames = sides[:, : count * size].reshape(len(sides), count, size)
+        held = block if rest is None else np.concatenate([rest, block])
+        count, channels = len(held) // (size * step), held.shape[1]
+        used, rest = held[: count * size * step], held[count * size * step :].copy()
+        summing = np.tile(np.eye(channels, dtype=np.float32), step)
+        frames = (summing @ used.reshape(-1, step * channels).T).reshape(channels, count, size)
         spectra = np.fft.rfft(frames * window)[..., _BAND].astype(np.complex128)
-        powers.append((np.abs(spectra) ** 2).sum(axis=2))
-        rest = sides[:, count * size :].copy()
+        powers.append((spectra.real**2 + spectra.imag**2).sum(axis=2))
     return np.hstack(powers) if powers else np.zeros((1, 0))
 
 

@@ -147,14 +147,13 @@ def _pieces(blocks: Iterator[Array], rate: int) -> Iterator[Array]:
     del head
     buffer, filled = np.empty(0, np.float32), 0
     for block in blocks:
-        if filled + len(block) > len(buffer):  # growing in place, to hold no second copy
-            buffer.resize(filled + max(len(block), 10 * rate), refcheck=False)
+        if filled + len(block) > len(buffer):  # memory that is never written costs nothing
+            held, buffer = buffer[:filled], np.empty(whole + len(block), np.float32)
+            buffer[:filled] = held
+            del held
         buffer[filled : filled + len(block)] = block
         filled += len(block)
         while filled > whole:
-            done, buffer, filled = buffer, buffer[piece:filled].copy(), filled - piece
-            done.resize(piece, refcheck=False)
-            yield done
-            del done
-    buffer.resize(filled, refcheck=False)
-    yield buffer
+            yield buffer[:piece]
+            buffer, filled = buffer[piece:filled].copy(), filled - piece
+    yield buffer[:filled]

@@ -144,7 +144,8 @@ class Table:
         gap, stride, count = self.separator, self.width + 1, text.count("\n")
         text = text.replace("\n", f"{gap}\0{gap}")  # a marker cell ends each row
         untidy = ['"', "# ", gap * 2, *(["\t"] if gap == " " else [f" {gap}", f"{gap} "])]
-        if not count or text[0] in (gap, " ") or any(mark in text for mark in untidy):
+        possible = (mark for mark in untidy if all(map(text.__contains__, mark)))  # much quicker
+        if not count or text[0] in (gap, " ") or any(mark in text for mark in possible):
             return None
         cells = text.split(gap)[:-1]
         if len(cells) != count * stride or cells[self.width :: stride].count("\0") != count:

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import count
 
 import numpy as np
 
 from voxkin.arrays import Array
 from voxkin.data.cells import quoted, to_gender, to_label
 from voxkin.data.layouts import TRIAL_HEADINGS, guess_roles
+from voxkin.data.numbering import Numbering
 from voxkin.data.recording import Recording, parse_channel
 from voxkin.data.tables import Block, Table
 from voxkin.data.text import problem, write_text
@@ -54,14 +54,14 @@ def read_trial_table(path: PathLike, *, scored: bool) -> tuple[Trials, Array]:
         raise DataError(f"{path}: has no column named score or LLR")
     if not scored and not {"enroll", "test"} <= roles.keys():
         raise DataError(f"{path}: needs a column of enrolments and one of tests")
-    indices = {role: defaultdict[str, int](count().__next__) for role in ("enroll", "test")}
+    indices = {role: Numbering() for role in ("enroll", "test")}
     parts: dict[str, list[Array]] = defaultdict(list)
     genders: dict[str, str] = {}
     for block in table.blocks():
         for role, index in indices.items():
             names = _names(block, roles, role)
-            parts[role].append(np.fromiter(map(index.__getitem__, names), np.int32, len(names)))
-            if "" in index:
+            parts[role].append(index(names))
+            if "" in index.names:
                 raise problem(path, block.lines[names.index("")], f"the {role} column is empty")
             if role == "enroll" and "gender" in roles:
                 genders.update(zip(names, block.columns[roles["gender"]], strict=True))
@@ -73,8 +73,8 @@ def read_trial_table(path: PathLike, *, scored: bool) -> tuple[Trials, Array]:
         raise DataError(f"{path}: has no trials")
     arrays = {role: np.concatenate(parts.pop(role)) for role in list(parts)}
     trials = Trials(
-        list(indices["enroll"]),
-        list(indices["test"]),
+        list(indices["enroll"].names),
+        list(indices["test"].names),
         arrays["enroll"],
         arrays["test"],
         arrays.get("label"),

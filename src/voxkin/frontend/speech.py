@@ -20,14 +20,16 @@ class Speech:
         self.audio = Audio(_trimmed(audio.samples), audio.rate).at(rate)
         *tracks, screened = recall(self._analyze)
         self.voicing, self._screened = Voicing(*tracks), screened > 0
+        self._detected: dict[Detection, Array] = {}
         self.seconds = int(self.detected(Detection()).sum()) / FRAME_RATE  # of speech
 
     def detected(self, settings: Detection) -> Array:
         """For each frame, whether it is speech."""
         if settings.detector == "none":
             return np.ones(len(self._screened), bool)
-        detected: Array = self.voicing.speech(settings) & self._screened
-        return detected
+        if settings not in self._detected:
+            self._detected[settings] = self.voicing.speech(settings) & self._screened
+        return self._detected[settings]
 
     def _analyze(self) -> Array:
         voicing = Voicing.of(self.audio)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from voxkin.arrays import Array
+from voxkin.arrays import Array, quantile
 from voxkin.audio.signal import Audio
 from voxkin.frontend.cepstra import FRAME_RATE
 from voxkin.kernels.periodicity import correlation_peaks, decimate
@@ -51,12 +51,6 @@ class Voicing:
 
     def speech(self, settings: Detection) -> Array:
         return _nearby(self.voiced(settings), settings.hangover) > 0
-
-
-def quantile(values: Array, fraction: float) -> float:
-    """The nearest order statistic, at a twentieth of the cost of `np.quantile` on short input."""
-    rank = round(fraction * (len(values) - 1))
-    return float(np.partition(values, rank)[rank])
 
 
 def _nearby(flags: Array, reach: int) -> Array:

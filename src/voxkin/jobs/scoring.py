@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec import structs
 
 from voxkin import parallel
 from voxkin.arrays import Array
@@ -41,13 +41,16 @@ class Reader:
     lines: Mapping[Recording, str]
     channel: int | None
     folder: Path  # that relative paths start from, which a cluster's workers do not share
+    known: Mapping[Recording, Voiceprint | str] = field(default_factory=dict)
 
     def __call__(
         self, role: Role, against: Collection[int], recording: Recording
     ) -> Voiceprint | str:
+        if recording in self.known:
+            return self.known[recording]
         line = self.lines.get(recording, "")
         read = partial(self.model.voiceprint, channel=self.channel, against=against, line=line)
-        recording = replace(recording, path=str(self.folder / recording.path))
+        recording = structs.replace(recording, path=str(self.folder / recording.path))
         try:
             source = recording, file_version(recording.path), self.channel, line
             key = self.name, source, role, sorted(against)
@@ -89,6 +92,8 @@ def score(
             Voiceprint.merge([voiceprints[each] for each in group]) for group in located.enrollments
         ]
         gallery = model.gallery(merged, located.genders)
+        if not any(each.probes_frames for band in model.bands for each in band.members.values()):
+            reader = replace(reader, known=outcomes)  # an enrolment serves as a test
         scores, faults = _score_tests(reader, gallery, listed, located)
     faults |= {name: _fault(outcome) for name, outcome in outcomes.items()}
     problems |= {name: error for name, (error, _) in faults.items() if error}

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from voxkin.arrays import Array
+from voxkin.arrays import Array, quantile
 from voxkin.audio.signal import Audio
 from voxkin.frontend.speech import Speech
-from voxkin.frontend.voicing import Detection, quantile
+from voxkin.frontend.voicing import Detection
 from voxkin.scorers.pairs import Pairs
 from voxkin.scores.calibration import Calibration
 from voxkin.systems.member import Band
