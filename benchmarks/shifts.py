@@ -127,10 +127,33 @@ def larger_voices(samples, rate):
     return samples, round(rate * 0.92)
 
 
+def hd_voice(samples, rate):
+    """Cut off at 7 kHz, as wideband calls are."""
+    return signal.oaconvolve(samples, signal.firwin(301, 7000, fs=rate), "same"), rate
+
+
+def sharp_line(samples, rate):
+    """Cut off at 3.4 kHz, with no noise above."""
+    return signal.resample_poly(samples, 8000, rate, window=signal.firwin(301, 3400, fs=rate)), 8000
+
+
+def g722(samples, rate):
+    """A desk telephone's wideband codec."""
+    return _transcoded(samples, rate, "wav", "g722", 16000, 64_000)
+
+
+def traffic(samples, rate):
+    """Rumble as loud as the speech, fresh for each recording."""
+    white = np.random.default_rng(int(abs(samples).sum() * 1e3)).normal(size=len(samples))
+    noise = signal.lfilter([1], [1, -0.98], white)
+    return (samples + noise * samples.std() / noise.std()) / 2, rate
+
+
 # The model was tuned with the first group, and never with the second.
 TUNED = hall, hall_by_telephone, machine, cheap_microphone, radio, poor_mp3, noise_gate
 TUNED += smaller_voices, same_sounds, narrow_opus, opus, wma, gain_control
-FRESH = aac, g726, lost_packets, speakerphone, larger_voices
+TUNED += aac, larger_voices, hd_voice, sharp_line
+FRESH = g722, g726, lost_packets, speakerphone, traffic
 
 
 def _saved(samples, rate, **form):

@@ -68,7 +68,7 @@ def figure_2(data: Path, path: Path) -> None:
 
 
 def figure_3(data: Path, path: Path) -> None:
-    figure, rows = new_figure(10, 5.3), []
+    figure, rows = new_figure(10, 5.6), []
     for band, axes in zip(BANDS, figure.subplots(1, 2), strict=True):
         trials, scores = DevList.read(data / band / "long.txt"), {}
         for name, method in list(METHODS.items())[1:]:
@@ -89,53 +89,41 @@ def figure_3(data: Path, path: Path) -> None:
     )
 
 
+def least(function, *arguments) -> float:
+    return min(timed(partial(function, *arguments)) for _ in range(3))
+
+
 def tables(data: Path) -> None:
     """CPU time on one thread, without feature extraction, as in the paper."""
     model, names = train(data, *METHODS["GMM-MAP"]), DevList.read(data / "long.txt").trials
     extract = partial(voxkin.features, model=model)
     pooled = [extract(each.recording)[::5] for each in voxkin.read_corpus(data / "train.csv")]
-    shards = in_memory(np.concatenate(pooled))
-    enrolled, tests = (
-        [extract(data / name) for name in side[:30]]
-        for side in (names.enroll_names, names.test_names)
-    )
-    first, second = [], {name: [] for name in METHODS}
-    for size in SIZES:
-        gmm = train_gmm(shards, MixtureSettings(size, em_iterations=2))
-        for name, (system, adaptation) in METHODS.items():
-            background = Codebook(gmm.means) if system == "vq-map" else gmm
-            adapting = [
-                min(timed(partial(adapt, background, x, adaptation)) for _ in range(3))
-                for x in enrolled
-            ]
-            second[name].append(np.mean(adapting))
-            if size == 64:
-                scorer = FrameScorer(background, adaptation, 0)
-                speaker = scorer.enroll([scorer.summarize(enrolled[0])])
-                matching = [
-                    timed(
-                        lambda x=x, s=scorer, m=speaker: s.score(m, s.probe([x]), Pairs.all(1, 1))
-                    )
-                    for x in tests
-                ]
-                with parallel.running_on(parallel.Threads(1)):
-                    training = timed(
-                        partial(
-                            train_codebook if system == "vq-map" else train_gmm,
-                            shards,
-                            MixtureSettings(),
-                        )
-                    )
-                spreads = (
-                    f"{np.mean(t) * 1e3:.2f} ± {np.std(t) * 1e3:.2f}" for t in (adapting, matching)
-                )
-                first.append([name, f"{training:.2f}", *spreads])
+    shards, sides = in_memory(np.concatenate(pooled)), (names.enroll_names, names.test_names)
+    enrolled, tests = ([extract(data / name) for name in side[:30]] for side in sides)
+    gmms = [train_gmm(shards, MixtureSettings(size, em_iterations=2)) for size in SIZES]
+
+    def times(system: str, adaptation: Adaptation):
+        is_vq = system == "vq-map"
+        backgrounds = [Codebook(gmm.means) if is_vq else gmm for gmm in gmms]
+        scorer = FrameScorer(backgrounds[0], adaptation, 0)
+        speaker = scorer.enroll([scorer.summarize(enrolled[0])])
+
+        def match(frames):
+            return scorer.score(speaker, scorer.probe([frames]), Pairs.all(1, 1))
+
+        adapting = [[least(adapt, each, x, adaptation) for x in enrolled] for each in backgrounds]
+        training = least(train_codebook if is_vq else train_gmm, shards, MixtureSettings())
+        return training, np.array(adapting), np.array([least(match, x) for x in tests])
+
+    with parallel.running_on(parallel.Threads(1)):
+        taken = {name: times(*method) for name, method in METHODS.items()}
+    unit, first, second = taken["VQ-MAP (I = 2)"][1].mean(axis=1), [], []
+    for name, (training, adapting, matching) in taken.items():
+        spreads = (f"{t.mean() * 1e3:.2f} ± {t.std() * 1e3:.2f}" for t in (adapting[0], matching))
+        first.append([name, f"{training:.2f}", *spreads])
+        second.append([name, *(f"{ratio:.2f}" for ratio in adapting.mean(axis=1) / unit)])
     print_table(["Method", "Background model, s", "Adaptation, ms", "Matching, ms"], first)
-    unit = np.array(second["VQ-MAP (I = 2)"])
-    print_table(
-        ["Method", *map(str, SIZES)],
-        [[name, *np.round(times / unit, 2)] for name, times in second.items()],
-    )
+    print_table(["Method", *map(str, SIZES)], second)
 
 
 if __name__ == "__main__":

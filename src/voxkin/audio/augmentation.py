@@ -26,6 +26,7 @@ class Augmentation(Settings, frozen=True):
     odd_line: Fraction = 0.5  # that a telephone's pass band is not the usual one
     suppression: Fraction = 0.2  # of noise, or of the detail that a transform codec drops
     quantization: Fraction = 0.12  # the noise of any waveform codec
+    cutoff: Fraction = 0.25  # a codec's or a resampler's, sharp and near the top of the band
     codec: Fraction = 0.35
 
 
@@ -37,6 +38,7 @@ _CALL = Augmentation(
     odd_line=0.05,
     suppression=0.05,
     quantization=0.05,
+    cutoff=0.05,
     codec=0.6,
 )
 
@@ -78,6 +80,9 @@ def alter(audio: Audio, chances: Augmentation, random: np.random.Generator) -> A
     if happens(chances.quantization):  # in proportion to the signal, as in ITU-T P.810
         grain = samples * random.standard_normal(len(samples), np.float32)
         samples = _mix(samples, grain, random.uniform(8, 28))
+    if happens(chances.cutoff):
+        low_pass = np.sinc(random.uniform(0.7, 0.94) * np.arange(-128, 129)) * np.blackman(257)
+        samples = _convolve(samples, low_pass)
     samples *= np.float32(random.uniform(0.1, 0.9) / abs(samples).max())
     if happens(chances.codec):
         samples = _through_codec(samples, rate, _CODECS[random.integers(len(_CODECS))])
@@ -156,12 +161,15 @@ def _suppress(samples: Array, rate: int, random: np.random.Generator) -> Array:
     halves = np.pad(samples, (hop, 2 * hop - len(samples) % hop)).reshape(-1, hop)
     spectra = fft.rfft(np.hstack([halves[:-1], halves[1:]]) * window)
     power = spectra.real**2 + spectra.imag**2 + 1e-20
-    if random.random() < 0.4:
+    if random.random() < 0.35:
         noise = np.quantile(power[::4], random.uniform(0.2, 0.6), axis=0) * random.uniform(1, 3)
         spectra *= np.maximum(1 - noise / power, 10 ** -random.uniform(0.5, 2.5))
     else:
-        levels = (power.mean(axis=1, keepdims=True) / power.mean()) ** random.uniform(0.3, 1)
-        steps = np.sqrt(levels * power.mean() * 10 ** -random.uniform(0.3, 3))
+        width = hop // 32  # bins: each band's step follows its level, and the frame's
+        levels = power[:, 1:].reshape(len(power), -1, width).mean(axis=2)
+        levels *= (levels.mean(axis=1, keepdims=True) / levels) ** random.uniform(0, 0.5)
+        levels *= 10 ** random.normal(random.uniform(-0.7, 0.4), 0.6, levels.shape)
+        steps = np.pad(np.sqrt(levels).repeat(width, axis=1), ((0, 0), (1, 0)), "edge")
         spectra = (spectra / steps).round() * steps
     frames = fft.irfft(spectra) * window
     joined: Array = (frames[1:, :hop] + frames[:-1, hop:]).ravel()[: len(samples)]

@@ -14,6 +14,7 @@ from voxkin.settings import Amount, Fraction, Settings
 
 FRAME_RATE = 100  # frames a second
 _Few = Annotated[int, msgspec.Meta(ge=1, le=128)]
+_Decibels = Annotated[float, msgspec.Meta(ge=0, le=200)]
 _LOUDNESS_EXPONENT = 0.33
 
 
@@ -29,9 +30,10 @@ class Spectrum(Settings, frozen=True):
     preemphasis: Fraction = 0.97
     remove_dc: bool = True
     lpc_order: _Few = 15
-    floor_db: Annotated[float, msgspec.Meta(ge=0, le=200)] = 90.0  # under the mean band energy
+    floor_db: _Decibels = 90.0  # under the mean band energy
     # Added under each band's own mean, it hides the holes of codecs and noise gates. 0 is none.
-    band_floor_db: Annotated[float, msgspec.Meta(ge=0, le=200)] = 0.0
+    band_floor_db: _Decibels = 0.0
+    cliff_db: _Decibels = 0.0  # a high band this far under the one before is filled in. 0 is never.
 
     def __post_init__(self) -> None:
         if self.features != "fbank" and self.cepstra >= self.bands:
@@ -51,10 +53,13 @@ def static_features(audio: Audio, settings: Spectrum, speech: Array | None = Non
     # A floor that follows the signal stands in for dither, and leaves the gain without effect.
     level = energies[:-1].sum() / max(np.count_nonzero(energies[-1]), 1) / len(filters)
     np.maximum(energies, max(level * 10 ** (-settings.floor_db / 10), 1e-30), out=energies)
-    if settings.band_floor_db and speech is not None:
+    if speech is not None and (settings.band_floor_db or settings.cliff_db):
         flags = speech[: energies.shape[1]].astype(np.float32)
         means = energies[:, : len(flags)] @ flags / max(flags.sum(), 1)
-        energies += means[:, None] * np.float32(10 ** (-settings.band_floor_db / 10))
+        if settings.band_floor_db:
+            energies += means[:, None] * np.float32(10 ** (-settings.band_floor_db / 10))
+        if settings.cliff_db:
+            _fill_cliffs(energies, means[:-1].tolist(), 10 ** (-settings.cliff_db / 10))
     if settings.features == "plp":
         loudness = np.exp(_LOUDNESS_EXPONENT * np.log(energies[:-1]))
         tracks = prediction_cepstra(basis @ loudness, settings.cepstra)
@@ -62,6 +67,15 @@ def static_features(audio: Audio, settings: Spectrum, speech: Array | None = Non
     else:
         tracks = basis @ np.log(energies, out=energies)
     return tracks
+
+
+def _fill_cliffs(energies: Array, means: list[float], least: float) -> None:
+    """A band that a filter has emptied would mark every cepstrum, so it follows its neighbour."""
+    for band in range(len(means) // 2, len(means)):
+        if means[band] < least * means[band - 1]:
+            lack = 1 - means[band] / (least * means[band - 1])
+            energies[band] += lack * energies[band - 1]
+            means[band] += lack * means[band - 1]
 
 
 @cache

@@ -28,7 +28,9 @@ _TELEPHONE = {
 def front_ends(rate: int) -> dict[str, FrontEndSettings]:
     spectra = _WIDEBAND if rate == WIDEBAND else _TELEPHONE
     return {
-        name: FrontEndSettings(replace(spectrum, band_floor_db=32), deltas=1, energy="all")
+        name: FrontEndSettings(
+            replace(spectrum, band_floor_db=32, cliff_db=16), deltas=1, energy="all"
+        )
         for name, spectrum in spectra.items()
     }
 
