@@ -18,12 +18,13 @@ from voxkin.errors import DataError
 from voxkin.frontend.cepstra import FRAME_RATE
 from voxkin.frontend.frames import FrontEnd
 from voxkin.material.segments import LABEL_COLUMNS, Reduce, Segmentation, SegmentShard
-from voxkin.material.shards import FrameShard, even_cap
+from voxkin.material.shards import FrameShard, Held, even_cap
 from voxkin.material.survey import Entry
-from voxkin.mixtures.training import SHARD_FRAMES
+from voxkin.mixtures.training import SHARD_FRAMES, Shard
 
 Fitted = TypeVar("Fitted")
 _SHARD_SEGMENTS = 100
+_HELD_FRAMES = 700_000  # about 100 MB; more stream from the cache in every pass
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,13 @@ class Material:
         key = kind.__name__, self.entries, self.rate, self.frontend, inputs
         return self.cache.tree(key, kind, compute)
 
-    def frames(self, max_frames: int = 0) -> list[FrameShard]:
+    def frames(self, max_frames: int = 0) -> Sequence[Shard]:
         """All frames, or about so many, spread evenly over the recordings and within each."""
         counts = np.array([entry.speech * FRAME_RATE for entry in self.entries])
         quotas = np.minimum(counts, even_cap(counts, max_frames or np.inf))
         parts = zip(self.entries, (quotas / counts).tolist(), strict=True)
-        return self._frame_shards(_runs(list(parts), quotas, SHARD_FRAMES))
+        shards = self._frame_shards(_runs(list(parts), quotas, SHARD_FRAMES))
+        return list(map(Held, shards)) if quotas.sum() < _HELD_FRAMES else shards
 
     def frames_by(self, label: Callable[[Entry], str], max_frames: int) -> list[FrameShard]:
         """A shard for each label, of at most `max_frames`."""

@@ -1,5 +1,6 @@
 """Frames for training, in fixed shards. Each is a light description that loads from the cache."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -37,6 +38,19 @@ class FrameShard:
                 frames = frames_of(piece, self.frontend, entry)
                 taken.append(frames[np.arange(0, len(frames) - 0.5, 1 / share).astype(np.intp)])
         return np.concatenate(taken)
+
+
+class Held:
+    """A shard that stays loaded between passes, and is sent to a worker without its frames."""
+
+    def __init__(self, shard: FrameShard) -> None:
+        self._shard, self._load = shard, functools.cache(shard.__call__)
+
+    def __call__(self) -> Array:
+        return self._load()
+
+    def __reduce__(self) -> tuple[type["Held"], tuple[FrameShard]]:
+        return Held, (self._shard,)
 
 
 def even_cap(amounts: Array, budget: float) -> float:

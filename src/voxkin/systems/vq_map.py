@@ -16,7 +16,7 @@ from voxkin.systems.recipe import MemberRecipe, Recipe
 
 
 class VqMap(MemberRecipe, frozen=True):
-    mixture: MixtureSettings = MixtureSettings()
+    mixture: MixtureSettings = MixtureSettings(kmeans_iterations=20)  # no EM follows to refine it
     adaptation: Adaptation = Adaptation(relevance=12, iterations=2)
     shortlist: Count = 5
 
@@ -33,7 +33,7 @@ class VqMap(MemberRecipe, frozen=True):
 def front_end(rate: int) -> FrontEndSettings:
     """The paper's 36 features. It gives no filter bank, so that was chosen on development data."""
     if rate == WIDEBAND:
-        return FrontEndSettings(Spectrum(bands=27), Detection(periodicity=0.65, hangover=3))
+        return FrontEndSettings(Spectrum(bands=24), Detection(periodicity=0.65, hangover=3))
     return FrontEndSettings(
         Spectrum(bands=22, low_hz=150, high_hz=3900), Detection(periodicity=0.5)
     )

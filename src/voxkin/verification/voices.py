@@ -20,6 +20,7 @@ _MIN_WINDOWS = 8
 _UNCLEAR = 0.3  # the share of each side that lies nearest the divide, and may hold both voices
 _SOUGHT = 24  # over the number of windows: how much seeking a difference lowers one voice's ratio
 _APART = np.log(1.4)  # pitches this far apart suggest a second way to divide
+_USUAL_GAP, _PER_GAP = 0.2, 7  # in log pitch between the sides: a wider one is evidence in itself
 
 
 def unity(audio: Audio, bands: Sequence[Band], calibrations: Mapping[str, Calibration]) -> float:
@@ -42,7 +43,9 @@ def unity(audio: Audio, bands: Sequence[Band], calibrations: Mapping[str, Calibr
     leanings = [(_main_axis(Gallery(bands, voiceprints), voiceprints), _SOUGHT / len(spoken))]
     low, high = np.quantile(np.log(pitches), [0.2, 0.8])
     if high - low > _APART:
-        leanings.append((np.log(pitches) - (low + high) / 2, 0))
+        height = np.log(pitches) - (low + high) / 2
+        gap = height[_clear(height)].min() - height[_clear(-height)].max()
+        leanings.append((height, -_PER_GAP * max(gap - _USUAL_GAP, 0)))
     ratios = []
     for leaning, allowance in leanings:
         sides = (np.array(spoken)[_clear(side)].ravel() for side in (leaning, -leaning))
