@@ -25,4 +25,4 @@ class Numbering:
         missed = np.flatnonzero(found != keys)
         numbers[missed] = [self.names[names[place]] for place in missed.tolist()]
         self._recent[slots[missed]] = np.column_stack([keys[missed], numbers[missed]])
-        return numbers.astype(np.int32)
+        return np.array(numbers, np.int32)
