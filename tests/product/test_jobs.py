@@ -207,6 +207,16 @@ def test_the_default_system_calibrates_itself_only_across_sessions(cli, corpus, 
     assert cli("calibrate", one_session, "-o", tmp_path / "model")[0] == 2
 
 
+def test_trials_come_with_their_metadata(cli, files, tmp_path):
+    rows = [f"{path},={n // 2},{n}" for n, path in enumerate(files[:12])]
+    listed = write(tmp_path / "list.csv", "path,speaker,session", *rows)
+    key, table, scores = tmp_path / "key.txt", tmp_path / "people.csv", tmp_path / "scores.txt"
+    assert "women meet men" in cli("trials", listed, "-o", key, "--metadata", table)[2]
+    assert f'"{files[2]}","\'=1",,15.00' in table.read_text().splitlines()
+    voxkin.write_scores(scores, voxkin.read_trials(key), np.arange(66.0))
+    assert voxkin.evaluate(scores, key, metadata=table).resampled == "speakers"
+
+
 def test_a_models_rate_follows_its_data(small_model, files, tmp_path):
     calls = []
     for n, path in enumerate(files[:6]):

@@ -1,6 +1,5 @@
 """Commands that make models, and what goes in and out of them."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -85,17 +84,15 @@ def calibrate(
 @click.argument("data")
 @options.output("The list to write; by default, standard output.", required=False)
 @click.option("--limit", type=click.IntRange(2), default=1_000_000, help="The most trials.")
+@click.option("--metadata", metavar="FILE", help="Also write the table that `eval` takes.")
 @options.root
-def trials(data: str, output: str | None, limit: int, root: str | None) -> None:
+def trials(data: str, output: str | None, metadata: str | None, **others: Any) -> None:
     """Write a list of cross-session targets and same-gender impostors from DATA."""
-    from voxkin.data.pairing import cross_session_trials
-    from voxkin.data.trials import write_trials
+    from voxkin.jobs.listing import list_trials
 
-    options.refuse_overwrite(output or "", data)
-    utterances = voxkin.read_corpus(data, root=root)
-    write_trials(
-        output or "/dev/stdout", cross_session_trials(utterances, Path(output or ".").parent, limit)
-    )
+    for written in filter(None, [output, metadata]):
+        options.refuse_overwrite(written, data)
+    list_trials(data, output, metadata=metadata, **others)
 
 
 def _exporter(name: str, what: str, *, embeddings: bool) -> click.Command:

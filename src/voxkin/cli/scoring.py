@@ -44,7 +44,7 @@ def score(trials: str, output: str, model: str | None, submission: bool, **other
 @click.option("--p-target", type=float, default=0.01, show_default=True)
 @click.option("--cost-miss", type=float, default=10, show_default=True)
 @click.option("--cost-false-accept", type=float, default=1, show_default=True)
-@click.option("--resamples", type=click.IntRange(0, 100_000), default=1000, show_default=True)
+@click.option("--resamples", type=click.IntRange(0), default=1000, show_default=True)
 @options.as_json
 def evaluate(
     scores: str,

@@ -1,13 +1,14 @@
 """What is known of each recording or model that trials name."""
 
 import math
+from collections.abc import Mapping
 
 import msgspec
 
-from voxkin.data.cells import to_gender, to_number
+from voxkin.data.cells import defused, quoted, restored, to_gender, to_number
 from voxkin.data.layouts import CORPUS_HEADINGS
 from voxkin.data.tables import Table
-from voxkin.data.text import at_line
+from voxkin.data.text import at_line, write_text
 from voxkin.errors import DataError
 from voxkin.files import PathLike
 
@@ -43,7 +44,7 @@ def read_metadata(path: PathLike) -> dict[str, Facts]:
             facts = Facts(
                 cells.get("speaker", ""), gender, None if math.isnan(seconds) else seconds
             )
-            names = [cells[key] for key in _KEYS if key in cells]
+            names = [restored(cells[key]) for key in _KEYS if key in cells]
             if facts == Facts():  # a footer
                 continue
             if not names:
@@ -55,3 +56,11 @@ def read_metadata(path: PathLike) -> dict[str, Facts]:
     if not named:
         raise DataError(f"{path}: has no rows")
     return named
+
+
+def write_metadata(path: PathLike, named: Mapping[str, Facts]) -> None:
+    rows = (
+        f"{quoted(defused(name))},{quoted(defused(it.speaker))},{it.gender},{it.seconds:.2f}\n"
+        for name, it in named.items()
+    )
+    write_text(path, ["path,speaker,gender,seconds\n", *rows])

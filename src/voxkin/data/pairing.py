@@ -37,7 +37,7 @@ def cross_session_trials(
     if not targets.size:
         raise DataError("no speaker has recordings from two sessions, so there is no target trial")
     pairs = np.hstack([targets, _draw(speaker_end, gender_end, limit - targets.shape[1])])
-    names = [_name(utterances[i], root) for i in order]
+    names = [listed_name(utterances[i], root) for i in order]
     (enrolled, enroll), (tested, test) = (np.unique(row, return_inverse=True) for row in pairs)
     return Trials(
         [names[i] for i in enrolled],
@@ -63,7 +63,7 @@ def _draw(starts: Array, ends: Array, limit: int) -> Array:
     return np.stack([first, ends[first] - (totals[first] - picks)])
 
 
-def _name(utterance: Utterance, root: PathLike | None) -> str:
+def listed_name(utterance: Utterance, root: PathLike | None) -> str:
     if root is None:
         return str(utterance.recording)
     path, base = Path(utterance.recording.path).absolute(), Path(root).absolute()

@@ -1,0 +1,39 @@
+"""Writing the trials, and the metadata, that validate a model on a corpus."""
+
+import logging
+from pathlib import Path
+
+from voxkin import parallel
+from voxkin.data.corpus import Utterance, read_corpus
+from voxkin.data.metadata import Facts, write_metadata
+from voxkin.data.pairing import cross_session_trials, listed_name
+from voxkin.data.trials import write_trials
+from voxkin.files import PathLike
+from voxkin.material.segments import length
+from voxkin.material.sources import pieces
+
+_log = logging.getLogger(__name__)
+
+
+def list_trials(
+    data: PathLike,
+    output: PathLike | None,
+    *,
+    metadata: PathLike | None,
+    limit: int,
+    root: PathLike | None,
+) -> None:
+    """Names are relative to the list's folder. Without an `output`, the list is printed."""
+    utterances, folder = read_corpus(data, root=root), Path(output or ".").parent
+    trials = cross_session_trials(utterances, folder, limit)
+    if not all(trials.genders.values()):
+        _log.warning("Some genders are not given, so women meet men, which flatters the figures.")
+    if metadata:
+        with parallel.running_on():
+            found = zip(utterances, parallel.each(_facts, utterances), strict=True)
+            write_metadata(metadata, {listed_name(each, folder): facts for each, facts in found})
+    write_trials(output or "/dev/stdout", trials)
+
+
+def _facts(utterance: Utterance) -> Facts:
+    return Facts(utterance.speaker, utterance.gender, sum(map(length, pieces(utterance.recording))))
