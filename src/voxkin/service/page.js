@@ -84,6 +84,7 @@ async function record() {
     await useClip(asFile(chunks, context.sampleRate));
   };
   element("record").textContent = "Stop";
+  element("file").value = "";
   await useClip(null);
 }
 
