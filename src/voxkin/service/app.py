@@ -1,5 +1,6 @@
 """Assembling and starting the service."""
 
+import gc
 import logging
 import socket
 from functools import partial
@@ -92,6 +93,9 @@ def serve(app: FastAPI, host: str, port: int) -> None:
         ws_max_size=_STREAM_MESSAGE_BYTES,
         ws_per_message_deflate=False,
     )
+    # The command line collects cycles rarely. A server must do so often, past what it has loaded.
+    gc.freeze()
+    gc.set_threshold(2000)
     uvicorn.Server(config).run([listener])
 
 

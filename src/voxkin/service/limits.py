@@ -31,8 +31,11 @@ class Attempts:
         now = time.monotonic()
         while self._times and next(iter(self._times.values()))[-1] < now - _WINDOW_SECONDS:
             self._times.popitem(last=False)
-        times = self._times.setdefault(key, deque(maxlen=self._most))
-        if len(times) == self._most and (wait := times[0] + _WINDOW_SECONDS - now) > 0:
+        times = self._times.setdefault(key, deque())
+        while times and times[0] <= now - _WINDOW_SECONDS:
+            times.popleft()
+        if len(times) >= self._most:
+            wait = times[0] + _WINDOW_SECONDS - now
             message = f"the limit is {self._most} {self._of} in a minute"
             raise HTTPException(429, message, {"Retry-After": str(math.ceil(wait))})
         times.append(now)
