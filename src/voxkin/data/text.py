@@ -3,7 +3,7 @@
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -92,7 +92,7 @@ def lines(path: PathLike) -> Iterator[tuple[int, str]]:
                 yield number, line
 
 
-def write_text(path: PathLike, parts: Iterator[str]) -> None:
+def write_text(path: PathLike, parts: Iterable[str]) -> None:
     """Write a file whole or not at all, gzipped if its name ends in `.gz`."""
     encoded = (part.encode(errors="surrogateescape") for part in parts)
     with atomic_write(path) as file:
