@@ -3,12 +3,19 @@ from pathlib import Path
 
 import pytest
 import soundfile
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 import voxkin
 import voxkin.cli
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=25,
+    database=None,
+    deadline=None,  # neither this nor the next may fail a test because the machine is busy
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -34,7 +41,9 @@ def _scratch_home(tmp_path_factory):
 def clips():
     """The synthetic examples, as "john-1" and so on."""
     folder = Path(voxkin.__file__).with_name("examples")
-    return {path.stem.removeprefix("synthetic-"): str(path) for path in folder.glob("*.ogg")}
+    return {
+        path.stem.removeprefix("synthetic-"): str(path) for path in sorted(folder.glob("*.ogg"))
+    }
 
 
 @pytest.fixture(scope="session")

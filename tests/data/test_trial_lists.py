@@ -53,7 +53,7 @@ def trials_of(rows):
         '\ufeffMy trials;;\n;;\nLabel;"Test";Enrol\n1;x;m;\n0; y ;n\n',
         "enroll,test,label\nm,x,1.0\nenroll,test,label\nn,y,0.0\n",
         "modelid\tsegmentid\ttargettype\tgender\nm\tx\ttarget\tmale\nn\ty\tnontarget\n",
-        gzip.compress(b"1 m x\n0 n y\n"),
+        gzip.compress(b"1 m x\n0 n y\n", mtime=0),
     ],
 )
 def test_keys_as_people_save_them(saved, content):
@@ -162,7 +162,7 @@ def test_scores_that_do_not_fit_the_key(saved, content, message):
         ('enroll,test\nm,"x\ny"\n', "line 2: a quote is left open"),
         ("enroll,test,Test\nm,x,y\n", "two columns are named"),
         ("1 m x\n".encode("utf-16"), "UTF-8"),
-        (gzip.compress(b"1 m x\n")[:-9], "cannot be read"),
+        (gzip.compress(b"1 m x\n", mtime=0)[:-9], "cannot be read"),
     ],
 )
 def test_bad_lists_name_their_cause(saved, content, message):
