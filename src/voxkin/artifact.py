@@ -12,6 +12,7 @@ from safetensors import SafetensorError
 
 from voxkin.arrays import Array
 from voxkin.errors import ModelError
+from voxkin.filetypes import is_model
 
 FORMAT_VERSION = 1
 _KEY = "voxkin"
@@ -41,7 +42,7 @@ def encode(tree: object) -> bytes:
 def check_start(data: bytes, name: str) -> int:
     """Refuse a foreign file by its first bytes, and return the length of the header."""
     length = int.from_bytes(data[:8], "little")
-    if length > _MAX_HEADER_BYTES or f'"{_KEY}":'.encode() not in data[8:64]:
+    if length > _MAX_HEADER_BYTES or not is_model(data):
         raise ModelError(f"{name}: not a Voxkin model")
     return length
 

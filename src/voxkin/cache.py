@@ -19,7 +19,7 @@ import platformdirs
 from voxkin import artifact
 from voxkin.arrays import Array
 from voxkin.errors import AudioError, ModelError, SettingsError, VoxkinError
-from voxkin.files import PathLike, atomic_write
+from voxkin.files import PathLike, atomic_write, version_of
 
 Value = TypeVar("Value")
 _DEFAULT_GIGABYTES = 10
@@ -84,12 +84,11 @@ class Cache(msgspec.Struct, frozen=True):
 
 
 def file_version(path: str) -> str:
-    """What changes when a file does, even if its modification time is put back."""
+    """The part of a key that goes stale with a recording's file."""
     try:
-        status = Path(path).stat()
+        return version_of(Path(path).stat())
     except OSError as error:
         raise AudioError(f"{path}: {error.strerror}") from error
-    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 @cache

@@ -1,39 +1,92 @@
 """Every error that Voxkin raises on purpose. Each message stands alone, without a traceback."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Self
+
+# The command line and the service have their own tables, for the same codes.
+PYTHON_REMEDIES = {
+    "two_channels": "Choose one with channel=0 or 1, or by adding :A or :B to the name",
+    "two_voices": "Name one speaker's part, as in call.wav@10-25, or pass force=True",
+    "other_voice": "Pass force=True if you are sure",
+}
 
 
 class VoxkinError(Exception):
-    """The root of all of Voxkin's errors."""
+    """The root of all of Voxkin's errors.
+
+    `code` names the cause for a program. `problem` states it for a person, with no advice that
+    depends on the interface. The error's text is the problem and its remedy in Python.
+    """
+
+    code = "failed"
+
+    def __init__(self, problem: str, *, code: str | None = None) -> None:
+        super().__init__(problem)
+        self.problem, self.code = problem, code or self.code
+
+    def __str__(self) -> str:
+        return self.worded(PYTHON_REMEDIES)
+
+    def worded(self, remedies: Mapping[str, str]) -> str:
+        """The problem, and the remedy that an interface has for this code."""
+        return f"{self.problem}. {remedies[self.code]}" if self.code in remedies else self.problem
+
+    def about(self, name: object) -> Self:
+        """The same error, with the name of the file or recording in front."""
+        return type(self)(f"{name}: {self.problem}", code=self.code)
+
+    def detached(self) -> Self:
+        """A copy to keep, without the traceback, which holds on to every frame's audio."""
+        return type(self)(self.problem, code=self.code)
 
 
 class AudioError(VoxkinError):
     """A recording is missing, corrupt, past a limit, or needs a channel to be chosen."""
 
+    code = "bad_audio"
+
 
 class TooLongError(AudioError):
     """A recording is longer than is allowed."""
+
+    code = "too_long"
 
 
 class DataError(VoxkinError):
     """A list, table or corpus cannot be used as it is."""
 
+    code = "bad_data"
+
 
 class ModelError(VoxkinError):
     """A model file cannot be read, or a model cannot do what was asked of it."""
+
+    code = "bad_model"
+
+
+class OutputError(VoxkinError):
+    """A file cannot be written, or writing it would destroy something."""
+
+    code = "bad_output"
 
 
 class SettingsError(VoxkinError):
     """A setting is unknown or out of range."""
 
+    code = "bad_setting"
+
 
 class StoreError(VoxkinError):
     """A store cannot be opened, read or written."""
 
+    code = "bad_store"
+
 
 class UnknownSpeakerError(StoreError):
     """Nobody is enrolled under that name."""
+
+    code = "unknown_speaker"
 
 
 class EnrollmentError(VoxkinError):
@@ -43,14 +96,14 @@ class EnrollmentError(VoxkinError):
 class BadRecordingsError(AudioError):
     """All the unreadable recordings of a run, one to a line."""
 
-    def __init__(self, problems: Sequence[str]) -> None:
-        super().__init__(problems)
-        self.problems = tuple(problems)
+    def __init__(self, errors: Sequence[VoxkinError]) -> None:
+        super().__init__(f"{len(errors)} recordings cannot be read")
+        self.errors, self.args = tuple(errors), (errors,)  # `args` rebuild it in another process
 
-    def __str__(self) -> str:
-        if len(self.problems) == 1:
-            return self.problems[0]
-        return "\n  ".join([f"{len(self.problems)} recordings cannot be read:", *self.problems])
+    def worded(self, remedies: Mapping[str, str]) -> str:
+        """Each recording's problem and remedy."""
+        lines = [error.worded(remedies) for error in self.errors]
+        return lines[0] if len(lines) == 1 else "\n  ".join([f"{self.problem}:", *lines])
 
 
 @contextmanager

@@ -13,8 +13,9 @@ from voxkin.arrays import Array
 from voxkin.audio.reading import MAX_SECONDS, describe
 from voxkin.audio.signal import Source
 from voxkin.errors import DataError, ModelError
-from voxkin.files import PathLike, atomic_write
+from voxkin.files import PathLike
 from voxkin.material.sources import pieces
+from voxkin.outputs import note_inputs, open_output
 from voxkin.scorers.pairs import Pairs
 from voxkin.scores.calibration import Calibration
 from voxkin.systems.member import Band, Direction, Role
@@ -25,7 +26,7 @@ from voxkin.verification.voiceprint import Voiceprint, analyze
 BUILTIN = Path(__file__).with_name("builtin.voxkin")
 _SHARED = (
     "the voices are alike, but a shared room, line or text could explain that; other words, "
-    "more speech, or `voxkin calibrate` on such recordings may settle it"
+    "more speech, or calibrating the model on such recordings may settle it"
 )
 MAX_FILE_BYTES = 4 * 10**9
 
@@ -42,6 +43,7 @@ class Model(artifact.Part, frozen=True):
     @classmethod
     def load(cls, path: PathLike | None = None) -> "Model":
         """The model in a file, or the built-in one."""
+        note_inputs([BUILTIN if path is None else path])
         if path is None:
             return _builtin()
         try:
@@ -54,7 +56,7 @@ class Model(artifact.Part, frozen=True):
             raise ModelError(f"{path}: {error.strerror}") from error
 
     def save(self, path: PathLike) -> None:
-        with atomic_write(path) as file:
+        with open_output(path, model=True) as file:
             file.write(artifact.encode(self))
 
     def __repr__(self) -> str:
@@ -89,7 +91,7 @@ class Model(artifact.Part, frozen=True):
             try:
                 parts.append(analyze(piece, self.bands, role, against=against, line=line))
             except DataError as error:
-                raise DataError(f"{describe(source)}: {error}") from error
+                raise error.about(describe(source)) from error
         return Voiceprint.merge(parts)
 
     def compare(
@@ -135,9 +137,7 @@ class Model(artifact.Part, frozen=True):
             return replace(undecided, reason="there is too little speech")
         if (calibration := self.calibrations.get(band_pair(*bands))) is None:
             which = " for audio of this bandwidth" if self.calibrations else ""
-            return replace(
-                undecided, reason=f"the model is not calibrated{which}: see `voxkin calibrate`"
-            )
+            return replace(undecided, reason=f"the model is not calibrated{which}")
         llr = float(scored.calibrated(calibration, np.array([trial]))[0])
         decision = judge(undecided, llr, calibration, false_accept_rate)
         if decision.reason and decision.threshold is not None:

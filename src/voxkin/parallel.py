@@ -12,6 +12,8 @@ from typing import Protocol, TypeAlias, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from voxkin import interrupts
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress: TypeAlias = Callable[[str, int, int], None]  # the stage, items done, items in all
@@ -65,7 +67,9 @@ def running_on(
     chosen = _executor.set(executor or _executor.get() or Threads())
     reporting = _progress.set(progress or _progress.get())
     try:
-        with threadpool_limits(1, "blas"):  # one level of threading, and one order of summing
+        with interrupts.deferred():  # it finds the libraries through a callback
+            limits = threadpool_limits(1, "blas")  # one level of threading, one order of summing
+        with limits:
             yield
     finally:
         _executor.reset(chosen)

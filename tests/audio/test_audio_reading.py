@@ -2,7 +2,6 @@ import hashlib
 import io
 import os
 import struct
-import sys
 import tracemalloc
 
 import av
@@ -100,16 +99,13 @@ def test_formats_are_known_by_content(tmp_path, coding):
     ("name", "codec", "rate"),
     [("a.m4a", "aac", 44100), ("a.webm", "libopus", 48000)],
 )
-def test_phone_memos(tmp_path, monkeypatch, name, codec, rate):
+def test_phone_memos(tmp_path, name, codec, rate):
     path = through_av(tmp_path / name, codec, rate)
     audio = read_audio(path)
     assert (audio.rate, round(audio.seconds, 1)) == (rate, 1.0)
     assert pitch(audio) == pytest.approx(440, abs=2)
     part = read_audio(f"{path}@0.25-0.5").samples
     np.testing.assert_array_equal(part, audio.samples[rate // 4 : rate // 2])
-    monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(AudioError, match=r"voxkin\[av\]"):
-        read_audio(path)
 
 
 def test_tags_that_are_not_utf_8(tmp_path):
@@ -143,6 +139,9 @@ def test_every_kind_of_source_agrees(samples, data):
         Audio(expected.astype(np.float32), 8000),
         file := io.BytesIO(encoded(samples, 8000)),
         file,
+        file.getvalue(),
+        bytearray(file.getvalue()),
+        file.getbuffer(),
     ):
         audio = read_audio(source, channel=channel)
         assert audio.samples.flags.c_contiguous
@@ -206,7 +205,7 @@ def test_bad_files_get_one_line_with_their_name(tmp_path, capfd):
         "rate of 2000000": wav[:24] + struct.pack("<I", 2_000_000) + wav[28:],
         "100 channels": encoded(np.zeros((4, 100)), 8000),
         "longer than": flac,
-        "claims more": shorten.ljust(2000),
+        "no shorten stream": shorten.ljust(2000),
     }
     for cause, content in cases.items():
         (tmp_path / "bad.wav").write_bytes(content)

@@ -67,7 +67,7 @@ def test_ordinary_stereo_gives_the_voice(voices, kind):
 def test_a_call_needs_a_channel(voices, kind):
     for first, second in pairwise(voices):
         call = np.stack(CALLS[kind](first, second))
-        with pytest.raises(AudioError, match=r"two people.*--channel.*:A"):
+        with pytest.raises(AudioError, match=r"two people.*channel=0.*:A"):
             read_audio((call, RATE))
         assert np.allclose(read_audio((call, RATE), channel=1).samples, call[1], atol=1e-6)
 

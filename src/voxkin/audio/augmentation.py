@@ -1,12 +1,10 @@
 """Altered copies of training audio: other rooms, microphones, noise, lines and codecs."""
 
-import io
-
 import numpy as np
-import soundfile
 
 from voxkin.arrays import Array
 from voxkin.audio.signal import Audio
+from voxkin.audio.sndfile import through_codec
 from voxkin.settings import Fraction, Settings
 
 _NOISE_SECONDS = 2  # looped: shaping fresh noise for every sample would double the cost
@@ -85,7 +83,7 @@ def alter(audio: Audio, chances: Augmentation, random: np.random.Generator) -> A
         samples = _convolve(samples, low_pass)
     samples *= np.float32(random.uniform(0.1, 0.9) / abs(samples).max())
     if happens(chances.codec):
-        samples = _through_codec(samples, rate, _CODECS[random.integers(len(_CODECS))])
+        samples = through_codec(samples, rate, _CODECS[random.integers(len(_CODECS))])
     return Audio(samples, rate)
 
 
@@ -194,11 +192,3 @@ def _convolve(samples: Array, response: Array) -> Array:
     filtered[1:, : size - step] += filtered[:-1, step:]
     joined: Array = filtered[:, :step].ravel()[: len(samples)]
     return joined
-
-
-def _through_codec(samples: Array, rate: int, codec: str) -> Array:
-    coded = io.BytesIO()
-    soundfile.write(coded, samples, rate, format="WAV", subtype=codec)
-    coded.seek(0)
-    decoded: Array = soundfile.read(coded, dtype="float32")[0][: len(samples)]
-    return decoded

@@ -39,10 +39,7 @@ def choose_channel(blocks: Iterable[Array], rate: int) -> int:
         rare = _EVIDENCE // 2 - 1 + len(lead) // 200
         swing = lead[-1 - rare] - lead[rare]
         if swing > _SWING_DB or np.corrcoef(envelopes[best], envelopes[other])[0, 1] < _IN_STEP:
-            raise AudioError(
-                "holds two people, one on each channel; "
-                "choose one with --channel, or by adding :A or :B to the name"
-            )
+            raise AudioError("holds two people, one on each channel", code="two_channels")
     return best
 
 

@@ -1,163 +1,81 @@
-"""Opening each kind of source as a stream of float32 (frames, channels) blocks."""
+"""Choosing the one decoder for each part of a file."""
 
 import io
-from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
-from typing import Any, BinaryIO
+import os
+from dataclasses import replace
+from functools import lru_cache
+from typing import BinaryIO
 
-import numpy as np
-import soundfile
-
-from voxkin.arrays import Array
+from voxkin.audio import sndfile
+from voxkin.audio.parts import chunks, find_parts
+from voxkin.audio.stream import Stream, joined
+from voxkin.audio.window import Part, Window, read_at
 from voxkin.errors import AudioError
+from voxkin.files import version_of
+from voxkin.filetypes import HEADERLESS, suffix
 
-MAX_SHORTEN_SAMPLES = 60_000_000  # desphere decodes a file whole: an hour of a two-channel call
-
-_BLOCK = 1 << 21  # samples; most recordings are one block
-_UNKNOWN_LENGTH = 2**63 - 1
-_GUESSED = (b".mp3", b".au", b".snd", b".vox")  # libsndfile decodes anything with such a name
-# FFmpeg's other demuxers include playlists, which open further files and URLs.
-_CONTAINERS = "mov,matroska,amr,aac,asf,ogg,mp3,wav,flac,caf,wv"
-
-
-@dataclass(frozen=True)
-class Stream:
-    """A source whose header has been read."""
-
-    rate: int
-    channels: int
-    frames: int  # as the header claims; 0 if it does not say
-    blocks: Callable[[int], Iterator[Array]]  # from a given frame on; can be called again
-
-
-def open_array(samples: Array, rate: int) -> Stream:
-    """A stream over (n,), (n, channels) or (channels, n) samples of any numeric type."""
-    samples = np.asarray(samples)
-    if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2):
-        raise AudioError(f"has shape {samples.shape} and type {samples.dtype}, unlike audio")
-    if samples.dtype.kind != "f" and samples.itemsize > 4:
-        raise AudioError("has 64-bit integers, whose scale is unknown; use int16 or floats")
-    if samples.ndim == 1:
-        samples = samples[:, None]
-    elif 0 < samples.shape[0] < samples.shape[1] or not samples.shape[1]:
-        samples = samples.T
-    size = _BLOCK // max(samples.shape[1], 1)
-
-    def blocks(start: int) -> Iterator[Array]:
-        return (_to_float(samples[i : i + size]) for i in range(start, len(samples), size))
-
-    return Stream(rate, samples.shape[1], len(samples), blocks)
+# libsndfile decodes Opus at the rate that it was recorded at. FFmpeg's 48 kHz gives other scores.
+_SNDFILE_FORMATS = {"aiff", "au", "w64", "sphere", "flac", "opus", "vorbis", "rare"}
+# Containers that may hold any codec: the chunk and the bytes of it that name the codec, and
+# libsndfile's codecs. FFmpeg has the others.
+_WAVE_CODECS = {
+    tag.to_bytes(2, order)
+    for tag in (1, 2, 3, 6, 7, 0x11, 0x31, 0x38, 0x40, 0xFFFE)
+    for order in ("little", "big")
+}
+_CODEC_FIELDS = {
+    "wav": (b"fmt ", slice(0, 2), _WAVE_CODECS),
+    "rf64": (b"fmt ", slice(0, 2), _WAVE_CODECS),
+    "caf": (b"desc", slice(8, 12), {b"lpcm", b"ulaw", b"alaw"}),
+}
+_LONG_FILE_BYTES = 1 << 20
 
 
-def _to_float(samples: Array) -> Array:
-    if samples.dtype.kind == "f":
-        with np.errstate(over="ignore", invalid="ignore"):
-            floats = samples.astype(np.float32, copy=False)
-        # The bound leaves room for floats on the scale of 32-bit integers, and for their squares.
-        if floats.size and not (floats.min() > -1e10 and floats.max() < 1e10):
-            raise AudioError("has samples that are NaN, infinite or absurdly large")
-        return floats
-    floats = samples.astype(np.float32)
-    floats *= 2.0 ** (1 - 8 * samples.itemsize)
-    return floats - 1 if samples.dtype.kind == "u" else floats
-
-
-class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
-    def seekable(self) -> bool:
-        # soundfile otherwise seeks after each read, which costs time and upsets the MP3 decoder.
-        return False
-
-
-def open_file(file: BinaryIO, path: bytes | None, stack: ExitStack) -> Stream:
-    """Choose a decoder by content. With a `path`, libsndfile reads without calling into Python."""
-    head = file.read(1024)
-    if not head:
+def open_file(file: BinaryIO, start: int, name: str, *, is_path: bool = False) -> Stream:
+    """All the audio from an offset on. `name` matters only to a file without a header."""
+    end = file.seek(0, io.SEEK_END)
+    if start >= end:
         raise AudioError("is an empty file")
-    if head.startswith(b"NIST_1A") and b"embedded-shorten" in head:
-        return _open_shorten(head + file.read(4 * MAX_SHORTEN_SAMPLES))
-
-    if path and path.lower().endswith(_GUESSED) and not head.startswith((b"ID3", b"\xff")):
-        path = None
-
-    def reopen() -> Any:
-        file.seek(0)
-        return stack.enter_context(_Sequential(path or file))
-
-    try:
-        unread = [sound := reopen()]
-    except (soundfile.SoundFileError, TypeError):  # a name that ends in .raw gives a TypeError
-        return _open_av(file, head, stack)
-
-    def blocks(start: int) -> Iterator[Array]:
-        sound = unread.pop() if unread else reopen()
-        can_seek = start and soundfile.SoundFile.seekable(sound)
-        position = sound.seek(min(start, sound.frames)) if can_seek else 0
-        dtype = "int16" if sound.subtype == "PCM_16" else "float32"  # NumPy scales faster
-        while size := min(_BLOCK // sound.channels, sound.frames - position):
-            block = sound.read(size, dtype, always_2d=True)
-            if not len(block):
-                return
-            yield _to_float(block[max(start - position, 0) :])
-            position += len(block)
-
-    frames = 0 if sound.frames == _UNKNOWN_LENGTH else sound.frames
-    return Stream(sound.samplerate, sound.channels, frames, blocks)
+    if is_path and end > _LONG_FILE_BYTES:
+        parts = _remembered_parts(name, version_of(os.fstat(file.fileno())))
+    else:
+        parts = find_parts(file, start, end, name)
+    # soundfile takes the name .raw at its word, whatever the file holds.
+    as_it_is = is_path and parts[0][1:] == (0, end, ()) and suffix(name) != ".raw"
+    streams = [_open_part(file, part, name, as_it_is) for part in parts]
+    return replace(joined(streams), stored_bytes=end - start)
 
 
-def _open_shorten(data: bytes) -> Stream:
-    import desphere
-
-    try:
-        header = desphere.SphereHeader.parse(data)
-    except desphere.DesphereError as error:
-        raise AudioError(f"is corrupt: {error}") from error
-    if header.sample_count * header.channel_count > MAX_SHORTEN_SAMPLES:
-        raise AudioError(f"claims more than the {MAX_SHORTEN_SAMPLES:,} samples allowed in shorten")
-    decoded: list[Stream] = []
-
-    def blocks(start: int) -> Iterator[Array]:
-        if not decoded:
-            try:
-                wav = io.BytesIO(desphere.transcode_bytes(data))
-            except (desphere.DesphereError, MemoryError, OverflowError, ValueError) as error:
-                raise AudioError(f"is corrupt: {error}") from error
-            decoded.append(open_array(*soundfile.read(wav, dtype="int16")))
-        return decoded[0].blocks(start)
-
-    return Stream(header.sample_rate, header.channel_count, header.sample_count, blocks)
+@lru_cache(16)
+def _remembered_parts(path: str, version: str) -> list[Part]:
+    """A list may cut hundreds of segments from one long file."""
+    with open(path, "rb") as file:  # noqa: PTH123
+        return find_parts(file, 0, file.seek(0, io.SEEK_END), path)
 
 
-def _open_av(file: BinaryIO, head: bytes, stack: ExitStack) -> Stream:
-    unknown = "is not audio in a known format, or is corrupt"
-    try:
-        import av
-    except ImportError:
-        if head[4:8] == b"ftyp" or head.startswith((b"\x1aE\xdf\xa3", b"#!AMR", b"\xff", b"0&")):
-            raise AudioError("needs PyAV for its format: `pip install voxkin[av]`") from None
-        raise AudioError(unknown) from None
+def _open_part(file: BinaryIO, part: Part, name: str, as_it_is: bool) -> Stream:
+    window, path = Window(file, part), os.fsencode(name) if as_it_is else None
+    raw = HEADERLESS[suffix(name)] if part.format == "headerless" else None
+    if part.format in (None, "mp3", "aac", "rare") and suffix(name) in (".raw", ".pcm"):
+        raise AudioError(
+            "has no header, and its name does not say its coding or rate; "
+            "rename it to .sln16, .sln, .ul or .al, or convert it to WAV"
+        )
+    if part.format == "sphere" and b"embedded-shorten" in window.peek(0, 4096):
+        from voxkin.audio import shorten
 
-    def decode() -> Generator[Any, None, None]:
-        file.seek(0)
-        options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
-        try:
-            with av.open(file, "r", options=options) as container:
-                if not container.streams.audio:
-                    raise AudioError("has no sound track")
-                packed = av.AudioResampler("flt")
-                for frame in container.decode(audio=0):
-                    yield from packed.resample(frame)
-        except (av.FFmpegError, ValueError, OSError) as error:
-            raise AudioError(unknown) from error
+        return shorten.open_stream(window)
+    if raw[0] in sndfile.SUBTYPES if raw else _is_for_sndfile(file, part):
+        return sndfile.open_stream(window, path, raw)
+    from voxkin.audio import ffmpeg  # PyAV takes 50 ms to import
 
-    def blocks(start: int) -> Iterator[Array]:
-        for frame in stack.enter_context(closing(decode())):
-            block = frame.to_ndarray().reshape(frame.samples, -1)
-            if start < len(block):
-                yield _to_float(block[start:])
-            start = max(start - len(block), 0)
+    demuxer = part.format if part.format in ("mp3", "aac") else None
+    return ffmpeg.open_stream(window, raw[0] if raw else demuxer)
 
-    with closing(decode()) as frames:  # only a decoded frame is sure of its rate and channels
-        if (first := next(frames, None)) is None:
-            raise AudioError(unknown)
-    return Stream(first.sample_rate, first.layout.nb_channels, 0, blocks)
+
+def _is_for_sndfile(file: BinaryIO, part: Part) -> bool:
+    if part.format not in _CODEC_FIELDS:
+        return part.format in _SNDFILE_FORMATS
+    wanted, field, codecs = _CODEC_FIELDS[part.format]
+    offsets = (offset for name, offset, _ in chunks(file, part) if name == wanted)
+    return (at := next(offsets, None)) is None or read_at(file, at, field.stop)[field] in codecs

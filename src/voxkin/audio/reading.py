@@ -2,29 +2,36 @@
 
 import io
 import os
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, islice
 from numbers import Real
 from typing import BinaryIO
 
 import numpy as np
-import soundfile
 
 from voxkin.arrays import Array
 from voxkin.audio.channels import choose_channel
-from voxkin.audio.decoders import Stream, open_array, open_file
-from voxkin.audio.signal import Audio, Source
+from voxkin.audio.decoders import open_file
+from voxkin.audio.signal import Audio, Source, Upload
+from voxkin.audio.stream import Stream, open_array
+from voxkin.audio.window import read_at
 from voxkin.data.recording import Recording
 from voxkin.errors import AudioError, DataError, TooLongError
+from voxkin.files import STANDARD
+from voxkin.filetypes import HEAD_BYTES, signature
 
 MAX_SECONDS = 12 * 3600
-MAX_CHANNELS = 32
-MIN_RATE, MAX_RATE = 4_000, 384_000
 MAX_PIPED_BYTES = 1 << 29  # a pipe cannot be read twice, so it is held in memory
+# A file may decode to so many samples, and so many more for each of its bytes. Speech has under
+# 100 to a byte, and digital silence under 1,000 at an encoder's usual settings.
+FREE_SAMPLES, MAX_EXPANSION = 1 << 24, 1000
 
 _WHOLE_SECONDS, _PIECE_SECONDS = 360, 240
+_PIECE_RATE = 48_000  # above it, pieces are shorter, so that they hold no more samples
 _KEPT_SAMPLES = 1 << 23  # up to here, blocks are kept while a channel is chosen, not decoded twice
+_ROUNDING_SECONDS = 1  # of a length that a list states
 
 
 def read_pieces(
@@ -41,11 +48,9 @@ def read_pieces(
             raise AudioError(f"has no channel {channel + 1}, only {stream.channels}")
         blocks: Iterable[Array] = _blocks(stream, part, max_seconds)
         if channel is None:
-            if 0 < stream.frames * stream.channels <= _KEPT_SAMPLES:
-                blocks = list(blocks)
-                channel = choose_channel(blocks, stream.rate)
-            else:
-                channel = choose_channel(_blocks(stream, part, max_seconds), stream.rate)
+            kept: list[Array] = []
+            channel = choose_channel(_keeping(blocks, kept), stream.rate)
+            blocks = kept or _blocks(stream, part, max_seconds)
         for samples in _pieces((block[:, channel] for block in blocks), stream.rate):
             yield Audio(samples, stream.rate)
 
@@ -58,10 +63,17 @@ def read_audio(source: Source, *, channel: int | None = None) -> Audio:
 
 def describe(source: Source) -> str:
     """What to call a source in a message."""
+    if isinstance(source, Upload):
+        source = source.recording
     if isinstance(source, str | os.PathLike | Recording):
-        return str(source if isinstance(source, Recording) else os.fspath(source))
-    name = getattr(source, "name", None)
-    return name if isinstance(name, str) else "the audio"
+        name = str(source) if isinstance(source, Recording) else os.fspath(source)
+        return "standard input" if name == STANDARD else name
+    return _name_of(source) or "the audio"
+
+
+def _name_of(file: object) -> str:
+    name = getattr(file, "name", None)
+    return name if isinstance(name, str) else ""
 
 
 @contextmanager
@@ -69,77 +81,117 @@ def _opened(source: Source) -> Iterator[tuple[Stream, Recording]]:
     """Yield a stream and the part of it that is wanted. Errors within get the source's name."""
     try:
         with ExitStack() as stack:
-            named = Recording.parse(source) if isinstance(source, str | os.PathLike) else source
-            stream = _open(named, stack)
-            if not MIN_RATE <= stream.rate <= MAX_RATE:
-                raise AudioError(f"has a rate of {stream.rate} Hz, outside {MIN_RATE}–{MAX_RATE}")
-            if not 1 <= stream.channels <= MAX_CHANNELS:
-                raise AudioError(f"has {stream.channels} channels; the limit is {MAX_CHANNELS}")
-            yield stream, named if isinstance(named, Recording) else Recording("")
+            yield _open(source, stack)
     except DataError as error:
-        raise AudioError(str(error)) from None
-    except (AudioError, OSError, soundfile.SoundFileError) as error:
+        raise AudioError(error.problem) from None
+    except AudioError as error:
+        raise error.about(describe(source)) from error
+    except OSError as error:
         cause = {
             FileNotFoundError: "no such file",
             IsADirectoryError: "is a folder, not a recording",
-            soundfile.LibsndfileError: f"is corrupt: {error}",
-        }.get(type(error), getattr(error, "strerror", None) or error)
-        kind = type(error) if isinstance(error, AudioError) else AudioError
-        raise kind(f"{describe(source)}: {cause}") from error
+        }.get(type(error), error.strerror or error)
+        raise AudioError(f"{describe(source)}: {cause}") from error
 
 
-def _open(source: Recording | BinaryIO | tuple[Array, int] | Audio, stack: ExitStack) -> Stream:
+def _open(source: Source, stack: ExitStack) -> tuple[Stream, Recording]:
+    if isinstance(source, str | os.PathLike):
+        source = Recording.parse(source)
+    if isinstance(source, Recording):
+        return _open_path(source.path, stack), source
+    if isinstance(source, Upload):
+        return _open_buffer(source.file, source.recording.path, stack), source.recording
     if isinstance(source, Audio):
-        return open_array(source.samples, source.rate)
+        source = source.samples, source.rate
     if isinstance(source, tuple) and len(source) == 2:
         samples, rate = source
         if not isinstance(rate, Real) or rate % 1:
             raise AudioError("must be given as (samples, rate), with a whole number of hertz")
-        return open_array(samples, int(rate))
-    if isinstance(source, Recording):
-        if "\0" in source.path:
-            raise FileNotFoundError
-        file = stack.enter_context(open(source.path, "rb", buffering=0))  # noqa: PTH123, SIM115
-        if file.seekable():
-            return open_file(file, os.fsencode(source.path), stack)
-        source = stack.enter_context(io.BufferedReader(file))
-    if not hasattr(source, "read") or isinstance(source, io.TextIOBase):
-        raise AudioError("must be a path, a binary file or (samples, rate)")
-    if source.seekable() and source.tell() == 0:
-        stack.callback(source.seek, 0)  # so that it can be read again
-        return open_file(source, None, stack)
+        return open_array(samples, int(rate)), Recording("")
+    file = io.BytesIO(source) if isinstance(source, bytes | bytearray | memoryview) else source
+    if not hasattr(file, "read") or isinstance(file, io.TextIOBase):
+        raise AudioError("must be a path, bytes, a binary file or (samples, rate)")
+    return _open_buffer(file, _name_of(file), stack), Recording("")
+
+
+def _open_path(path: str, stack: ExitStack) -> Stream:
+    if path == STANDARD:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise AudioError("has nothing piped into it")
+        return _open_buffer(sys.stdin.buffer, "", stack)
+    if "\0" in path:
+        raise FileNotFoundError
+    file = stack.enter_context(open(path, "rb"))  # noqa: PTH123, SIM115
+    return open_file(file, 0, path, is_path=True) if file.seekable() else _open_pipe(file, path)
+
+
+def _open_buffer(file: BinaryIO, name: str, stack: ExitStack) -> Stream:
+    """From its start, wherever writing or reading has left it, unless a recording starts there."""
+    if getattr(file, "closed", False):
+        raise AudioError("is a file that has been closed")
+    if not (hasattr(file, "seekable") and file.seekable()):
+        return _open_pipe(file, name)
+    position = file.tell()
+    stack.callback(file.seek, position)
+    return open_file(file, position if signature(read_at(file, position, HEAD_BYTES)) else 0, name)
+
+
+def _open_pipe(pipe: BinaryIO, name: str) -> Stream:
     held = io.BytesIO()
-    while data := source.read(1 << 20):
+    while data := pipe.read(1 << 20):
         if held.write(data) and held.tell() > MAX_PIPED_BYTES:
             raise AudioError(f"is over {MAX_PIPED_BYTES >> 20} MB, the limit for a pipe")
-    held.seek(0)
-    return open_file(held, None, stack)
+    return open_file(held, 0, name)
 
 
 def _blocks(stream: Stream, part: Recording, max_seconds: float) -> Iterator[Array]:
-    """The blocks of a time range. The limit holds for what is claimed and for what is found."""
+    """The blocks of a time range. Limits hold for what is claimed and for what is found."""
     start = round(min(part.start, 1e9) * stream.rate)
-    wanted = 2**62 if part.end is None else round(min(part.end, 1e9) * stream.rate) - start
-    too_long = TooLongError(f"is longer than the limit of {max_seconds:g} s")
-    if min(wanted, stream.frames - start) > max_seconds * stream.rate:
-        raise too_long
-    count = 0
-    for block in stream.blocks(start):
-        block = block[: wanted - count]
-        count += len(block)
-        if count > max_seconds * stream.rate:
-            raise too_long
-        yield block
-        if count == wanted:
-            return
-    if start and not count:
+    end = 2**62 if part.end is None else round(min(part.end, 1e9) * stream.rate)
+    most = np.inf
+    if stream.stored_bytes is not None:
+        most = (FREE_SAMPLES + MAX_EXPANSION * stream.stored_bytes) / stream.channels
+
+    def check(reached: int) -> None:
+        if reached - start > max_seconds * stream.rate:
+            raise TooLongError(f"is longer than the limit of {max_seconds:g} s")
+        if reached > most:
+            raise TooLongError(f"unpacks to over {MAX_EXPANSION:,} samples for each of its bytes")
+        if part.seconds is not None and reached / stream.rate > part.seconds + _ROUNDING_SECONDS:
+            raise AudioError(
+                f"is longer than the {part.seconds:g} s in its list's column of durations; "
+                "add a column named start to take a part of it, or remove that column"
+            )
+
+    check(min(end, stream.frames))
+    reached = start
+    if start <= most:
+        with closing(stream.blocks(start)) as blocks:
+            for block in blocks:
+                block = block[: end - reached]
+                check(reached := reached + len(block))
+                yield block
+                if reached == end:
+                    return
+    if start and reached == start:
         raise AudioError(f"ends before {part.start:g} s")
+
+
+def _keeping(blocks: Iterable[Array], kept: list[Array]) -> Iterator[Array]:
+    """Pass the blocks on. `kept` ends with them all or, if they are too many, with none."""
+    samples = 0
+    for block in blocks:
+        if (samples := samples + block.size) <= _KEPT_SAMPLES:
+            kept.append(block)
+        else:
+            kept.clear()
+        yield block
 
 
 def _pieces(blocks: Iterator[Array], rate: int) -> Iterator[Array]:
     """Join blocks into pieces. Looking six minutes ahead leaves the last at least two."""
     head = list(islice(blocks, 2))
-    whole, piece = _WHOLE_SECONDS * rate, _PIECE_SECONDS * rate
+    whole, piece = (each * min(rate, _PIECE_RATE) for each in (_WHOLE_SECONDS, _PIECE_SECONDS))
     if len(head) == 1 and len(head[0]) <= whole:
         yield np.ascontiguousarray(head[0])
         return

@@ -28,4 +28,12 @@ class Audio:
         return Audio(soxr.resample(self.samples, self.rate, rate), rate)
 
 
-Source: TypeAlias = PathLike | Recording | BinaryIO | tuple[Array, int] | Audio
+@dataclass(frozen=True)
+class Upload:
+    """A file that is not on disk, with what a path would say of it: a name and a time range."""
+
+    file: BinaryIO
+    recording: Recording
+
+
+Source: TypeAlias = PathLike | Recording | BinaryIO | bytes | Upload | tuple[Array, int] | Audio

@@ -6,9 +6,11 @@ import sys
 
 import click
 
+from voxkin import interrupts
 from voxkin.cli import building, deciding, scoring, serving
-from voxkin.cli.output import show_log
+from voxkin.cli.output import show_log, worded
 from voxkin.errors import VoxkinError
+from voxkin.outputs import checked_run
 
 _ERROR = 2  # 0, 1 and 3 are decisions, so nothing else may exit with those
 
@@ -27,7 +29,7 @@ for _module in building, scoring, deciding, serving:
 
 def run(arguments: list[str] | None = None) -> int:
     try:
-        with show_log():
+        with show_log(), checked_run():
             return int(voxkin.main(arguments, "voxkin", standalone_mode=False) or 0)
     except click.ClickException as error:
         error.show()
@@ -37,7 +39,7 @@ def run(arguments: list[str] | None = None) -> int:
         if os.environ.get("VOXKIN_DEBUG"):
             raise
         kind = "" if isinstance(error, VoxkinError) else f"{type(error).__name__}: "
-        click.echo(f"Error: {kind}{error}", err=True)
+        click.echo(f"Error: {kind}{worded(error)}", err=True)
     return _ERROR
 
 
@@ -45,6 +47,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the work is threaded one level higher
     # Searching the many lasting objects of Numba for cycles would be much of a short run.
     gc.set_threshold(200_000)
+    interrupts.repeat_lost()
     code = run()
     gc.freeze()
     sys.exit(code)

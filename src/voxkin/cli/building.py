@@ -7,6 +7,8 @@ import click
 import voxkin
 from voxkin.cli import options
 from voxkin.cli.output import show, table
+from voxkin.files import STANDARD
+from voxkin.outputs import reserve
 
 
 @click.command()
@@ -21,7 +23,7 @@ def train(data: str, output: str, changes: tuple[str, ...], **others: Any) -> No
     """Train a model on DATA: a folder of speakers, a manifest or a Kaldi directory."""
     if malformed := [change for change in changes if "=" not in change]:
         raise click.UsageError(f"--set takes KEY=VALUE, not {malformed[0]!r}")
-    options.refuse_overwrite(output, data)
+    reserve(output, model=True)
     settings = dict(change.split("=", 1) for change in changes)
     voxkin.train(data, settings=settings, **others).save(output)
 
@@ -63,10 +65,12 @@ def calibrate(
     """Refit the likelihood ratios and the threshold on the labelled speech in DATA."""
     if not (output or store) or (model and store):
         raise click.UsageError("give -o, with or without --model; or give --store")
-    if output:
-        options.refuse_overwrite(output, data, store)
     speakers = voxkin.Store(store, create=False) if store else None
-    calibrated, reports = voxkin.calibrate(data, speakers.model if speakers else model, **others)
+    # Loaded before the output is reserved, so that a model may be replaced by its own calibration.
+    loaded = speakers.model if speakers else voxkin.Model.load(model)
+    if output:
+        reserve(output, model=True)
+    calibrated, reports = voxkin.calibrate(data, loaded, **others)
     if output:
         calibrated.save(output)
     if speakers:
@@ -82,17 +86,15 @@ def calibrate(
 
 @click.command()
 @click.argument("data")
-@options.output("The list to write; by default, standard output.", required=False)
+@options.output("The list to write; by default, standard output.", default=STANDARD)
 @click.option("--limit", type=click.IntRange(2), default=1_000_000, help="The most trials.")
 @click.option("--metadata", metavar="FILE", help="Also write the table that `eval` takes.")
 @options.root
-def trials(data: str, output: str | None, metadata: str | None, **others: Any) -> None:
+def trials(data: str, output: str, **others: Any) -> None:
     """Write a list of cross-session targets and same-gender impostors from DATA."""
     from voxkin.jobs.listing import list_trials
 
-    for written in filter(None, [output, metadata]):
-        options.refuse_overwrite(written, data)
-    list_trials(data, output, metadata=metadata, **others)
+    list_trials(data, output, **others)
 
 
 def _exporter(name: str, what: str, *, embeddings: bool) -> click.Command:
@@ -108,7 +110,6 @@ def _exporter(name: str, what: str, *, embeddings: bool) -> click.Command:
     def command(data: str, output: str, **others: Any) -> None:
         from voxkin.jobs.exporting import export
 
-        options.refuse_overwrite(output, data, others["model"])
         export(data, output, embeddings=embeddings, **others)
 
     return command

@@ -1,9 +1,7 @@
 """Options that several commands share."""
 
-import os
 from collections.abc import Callable
 from functools import wraps
-from pathlib import Path
 from typing import Any
 
 import click
@@ -17,24 +15,9 @@ def _parse_channel(context: click.Context, option: click.Parameter, text: str | 
     return None if text is None else parse_channel(text)
 
 
-def _check_output(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
-    """Before the work, not after it."""
-    if path is not None and not (Path(path).exists() or os.access(Path(path).parent, os.W_OK)):
-        raise click.BadParameter(f"{Path(path).parent} is not a folder that can be written to")
-    return path
-
-
-def output(what: str, *, required: bool = True, folder: bool = False) -> Callable[[Any], Any]:
-    kind = click.Path(dir_okay=folder, readable=False)
-    return click.option(
-        "-o", "--output", type=kind, required=required, callback=_check_output, help=what
-    )
-
-
-def refuse_overwrite(output: str, *inputs: str | None) -> None:
-    for path in filter(None, inputs):
-        if Path(output).is_file() and Path(path).exists() and Path(path).samefile(output):
-            raise click.UsageError(f"{output} is an input too, and would be overwritten")
+def output(what: str, *, folder: bool = False, **settings: Any) -> Callable[[Any], Any]:
+    kind = click.Path(dir_okay=folder, readable=False, allow_dash=True)
+    return click.option("-o", "--output", type=kind, help=what, **settings or {"required": True})
 
 
 model = click.option("--model", metavar="FILE", help="The model; by default the built-in one.")

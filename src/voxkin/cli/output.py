@@ -7,10 +7,24 @@ from contextlib import contextmanager
 
 import click
 
+from voxkin.errors import VoxkinError
+
+_REMEDIES = {
+    "two_channels": "Choose one with --channel, or by adding :A or :B to the name",
+    "two_voices": "Name one speaker's part, as in call.wav@10-25, or add --force",
+    "other_voice": "Add --force if you are sure",
+}
+
+
+def worded(value: object) -> object:
+    """An error's text with the command line's remedy; anything else as it is."""
+    return value.worded(_REMEDIES) if isinstance(value, VoxkinError) else value
+
 
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr)  # progress bars redirect it, to stay below
+        text = record.msg % tuple(map(worded, record.args)) if record.args else record.msg
+        print(text, file=sys.stderr)  # progress bars redirect it, to stay below
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import click
 import voxkin
 from voxkin.cli import options
 from voxkin.cli.output import show, table
+from voxkin.outputs import reserve
 
 
 @click.command()
@@ -24,7 +25,7 @@ def score(trials: str, output: str, model: str | None, submission: bool, **other
     """Score a list of TRIALS."""
     from voxkin.data.score_files import write_submission
 
-    options.refuse_overwrite(output, trials, model, others["enrollments"], others["recordings"])
+    reserve(output)
     listed, loaded = voxkin.read_trials(trials), voxkin.Model.load(model)
     if submission and (others["direction"] or not loaded.calibrations):
         raise click.UsageError("a submission holds decisions, which need the model's calibration")
@@ -84,5 +85,5 @@ def evaluate(
 @options.metadata
 def fuse(scores: tuple[str, ...], output: str, metadata: str | None) -> None:
     """Fuse any systems' SCORES by their three-fold normalised mean."""
-    options.refuse_overwrite(output, *scores, metadata)
+    reserve(output)
     voxkin.write_scores(output, *voxkin.fuse(scores, metadata=metadata))

@@ -15,12 +15,8 @@ from voxkin.data.tables import Table
 from voxkin.data.text import at_line, problem
 from voxkin.errors import DataError
 from voxkin.files import PathLike
-
-AUDIO_SUFFIXES = (
-    *(".wav", ".sph", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".webm", ".amr", ".aac", ".mp4"),
-    *(".aif", ".aiff", ".aifc", ".au", ".caf", ".nist", ".oga", ".rf64", ".w64", ".wave", ".wma"),
-    *(".3gp", ".awb", ".gsm", ".mka", ".wv1", ".wv2"),
-)
+from voxkin.filetypes import AUDIO_SUFFIXES
+from voxkin.outputs import note_inputs
 
 
 class Utterance(msgspec.Struct, frozen=True):
@@ -55,6 +51,7 @@ def read_named(
     if not named:
         hint = "; expected a subfolder for each speaker" if source.is_dir() else ""
         raise DataError(f"{path}: has no recordings{hint}")
+    note_inputs(each.recording.path for each in named.values())
     return named
 
 

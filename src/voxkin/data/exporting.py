@@ -1,5 +1,7 @@
 """Writing features and embeddings for other programs."""
 
+import os
+import re
 import struct
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,8 +12,9 @@ from voxkin.arrays import Array
 from voxkin.data.archives import entry_bytes
 from voxkin.data.cells import defused, quoted
 from voxkin.data.text import write_text
-from voxkin.errors import DataError
-from voxkin.files import PathLike, atomic_write
+from voxkin.errors import DataError, OutputError
+from voxkin.files import PathLike
+from voxkin.outputs import is_stream, open_output, reserve
 
 _HTK_USER = 9
 _HTK_PERIOD = 100_000  # 10 ms
@@ -21,7 +24,8 @@ def write_matrices(path: PathLike, items: Iterable[tuple[str, Array]]) -> None:
     """Write named (dims,) vectors or (rows, dims) matrices in the form that the suffix asks for.
 
     `.ark` also writes an `.scp`; `.csv` has a row per vector or frame. Anything else is a folder
-    with an `.npy` file for each name, or of HTK files if its own name ends in `.htk`.
+    with an `.npy` file for each name, or of HTK files if its own name ends in `.htk`. Standard
+    output takes CSV.
     """
     target = Path(path)
     if target.suffix.lower() == ".ark":
@@ -30,12 +34,34 @@ def write_matrices(path: PathLike, items: Iterable[tuple[str, Array]]) -> None:
         write_text(target, _table(items, ","))
     elif target.name.lower().endswith((".tsv", ".tsv.gz")):
         write_text(target, _table(items, "\t"))
+    elif is_stream(path):
+        write_text(path, _table(items, ","))
     else:
         _folder(target, items, "htk" if target.suffix.lower() == ".htk" else "npy")
 
 
+def reserve_matrices(path: PathLike) -> None:
+    """Check the output of `write_matrices` before the work, with an archive's `.scp`."""
+    target = Path(path)
+    reserve(path)
+    if target.suffix.lower() == ".ark":
+        script = target.with_suffix(".scp")
+        if script.is_file() and not _indexes(script, target):  # nobody named it, so it is kept
+            raise OutputError(
+                f"{script}: lists other files, and the index of {target.name} would overwrite it; "
+                "choose another name"
+            )
+        reserve(script)
+
+
+def _indexes(script: Path, archive: Path) -> bool:
+    entry = re.compile(rb"[ /\\]%s:\d+\s*\Z" % re.escape(os.fsencode(archive.name)))
+    with script.open("rb") as file:
+        return all(map(entry.search, file))
+
+
 def _archive(path: Path, items: Iterable[tuple[str, Array]]) -> None:
-    with atomic_write(path.with_suffix(".scp")) as script, atomic_write(path) as archive:
+    with open_output(path.with_suffix(".scp")) as script, open_output(path) as archive:
         for name, matrix in items:
             if name.split() != [name]:
                 raise DataError(f"{path}: Kaldi's names cannot have spaces, as {name!r} does")
@@ -68,7 +94,7 @@ def _folder(folder: Path, items: Iterable[tuple[str, Array]], kind: str) -> None
             raise DataError(f"{path.parent}: cannot be made: {error.strerror}") from error
         if kind == "htk" and matrix.shape[-1] * 4 > 0x7FFF:
             raise DataError(f"{path}: HTK cannot hold {matrix.shape[-1]} dimensions")
-        with atomic_write(path, sync=False) as file:
+        with open_output(path, sync=False) as file:
             if kind == "npy":
                 np.save(file, matrix.astype(np.float32), allow_pickle=False)
             else:

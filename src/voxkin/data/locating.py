@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from voxkin.data.corpus import AUDIO_SUFFIXES, Utterance, read_named, walk
+from voxkin.data.corpus import Utterance, read_named, walk
 from voxkin.data.layouts import CORPUS_HEADINGS, TRIAL_HEADINGS
 from voxkin.data.matrices import MATRIX_SUFFIXES
 from voxkin.data.recording import Recording, exists, find, parse_channel, split_side
@@ -18,6 +18,7 @@ from voxkin.data.text import at_line, lines, problem
 from voxkin.data.trials import Trials
 from voxkin.errors import DataError
 from voxkin.files import PathLike
+from voxkin.filetypes import AUDIO_SUFFIXES
 
 _IMPLIED = (".sph", ".wav", ".flac", ".m4a", ".mp3", ".ogg", ".opus")
 _EXPORTED = (".npy", ".htk")  # `write_matrices` adds these to whole names: `a.wav.npy`
@@ -132,7 +133,9 @@ class _Finder:
             return None
         first, *others = self._by_stem.get(stem, [None])
         if others:
-            raise DataError(f"{stem!r} could be {first} or {others[0]}; choose with --root")
+            raise DataError(
+                f"{stem!r} could be {first} or {others[0]}; choose a root that holds one"
+            )
         return first
 
     @cached_property

@@ -53,7 +53,10 @@ def _read(path: Path, offset: int | None) -> Array:
     suffix = path.suffix.lower()
     if suffix == ".ark":
         if offset is None:
-            raise DataError(f"{path}: name one entry as {path.name}:OFFSET, or use --recordings")
+            raise DataError(
+                f"{path}: name one entry as {path.name}:OFFSET, or give the archive as the list "
+                "of recordings"
+            )
         return archives.read_entry(path, offset)
     with opened(path) as file:
         if offset is not None:

@@ -10,8 +10,8 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from voxkin.errors import DataError
-from voxkin.files import PathLike
+from voxkin.errors import AudioError, DataError
+from voxkin.files import STANDARD, PathLike
 
 ARCHIVE_SUFFIXES = (".ark", ".csv", ".tsv", ".txt", ".gz")  # `:12` is an entry here, not a channel
 
@@ -31,6 +31,9 @@ class Recording(msgspec.Struct, frozen=True):
     start: float = 0.0  # seconds
     end: float | None = None
     offset: int | None = None  # a byte of a Kaldi archive, or a line of a table of vectors
+    rows: tuple[int, int] | None = None  # the first and the last, as Kaldi's ranges give them
+    columns: tuple[int, int] | None = None
+    seconds: float | None = None  # the whole file's length, where a list states it
 
     @classmethod
     def parse(cls, text: PathLike, root: PathLike | None = None) -> Self:
@@ -51,7 +54,7 @@ class Recording(msgspec.Struct, frozen=True):
             whole = cls(path, parse_channel(part) if part else None)
             return whole.between(float(start or 0), float(end) if end else None)
         except DataError as error:
-            raise DataError(f"{text}: {error}") from None
+            raise error.about(text) from None
 
     def between(self, start: float, end: float | None) -> Self:
         """The same file and channel from `start` to `end` seconds."""
@@ -61,6 +64,8 @@ class Recording(msgspec.Struct, frozen=True):
 
     def absolute(self) -> Self:
         """The same recording for a worker that runs in another folder."""
+        if self.path == STANDARD:
+            return self
         return msgspec.structs.replace(self, path=str(Path(self.path).absolute()))
 
     def __str__(self) -> str:
@@ -99,9 +104,10 @@ def parse_channel(text: str) -> int:
     raise DataError(f"{text!r} is not a channel: use A, B, left, right or a number from 1")
 
 
-def missing(recordings: Iterable[Recording]) -> dict[Recording, str]:
-    """A line on each recording whose file is not there."""
-    return {each: f"{each.path}: no such file" for each in recordings if not exists(each.path)}
+def missing(recordings: Iterable[Recording]) -> dict[Recording, AudioError]:
+    """An error for each recording whose file is not there."""
+    absent = (each for each in recordings if each.path != STANDARD and not exists(each.path))
+    return {each: AudioError(f"{each.path}: no such file") for each in absent}
 
 
 def split_side(name: str) -> tuple[str, str]:

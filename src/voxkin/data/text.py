@@ -2,13 +2,15 @@
 
 import gzip
 import io
+import os
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from voxkin.errors import DataError
-from voxkin.files import PathLike, atomic_write
+from voxkin.files import STANDARD, PathLike
+from voxkin.outputs import note_inputs, open_output
 
 MAX_LINE = 4_000_000  # characters: room for a supervector in a row
 MAX_TEXT = 4_000_000_000
@@ -34,8 +36,9 @@ def at_line(path: PathLike, line: int) -> Iterator[None]:
 @contextmanager
 def opened(path: PathLike) -> Iterator[io.BufferedReader]:
     """Open a file to read, and report in one line why that or the reading fails."""
+    note_inputs([path])
     try:
-        with Path(path).open("rb") as file:
+        with open(os.dup(0) if os.fspath(path) == STANDARD else path, "rb") as file:  # noqa: PTH123
             yield file
     except UnicodeDecodeError:
         raise DataError(f"{path}: is not UTF-8 text; save it as UTF-8") from None
@@ -95,7 +98,7 @@ def lines(path: PathLike) -> Iterator[tuple[int, str]]:
 def write_text(path: PathLike, parts: Iterable[str]) -> None:
     """Write a file whole or not at all, gzipped if its name ends in `.gz`."""
     encoded = (part.encode(errors="surrogateescape") for part in parts)
-    with atomic_write(path) as file:
+    with open_output(path) as file:
         if Path(path).suffix.lower() == ".gz":
             with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
                 packed.writelines(encoded)

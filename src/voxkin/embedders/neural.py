@@ -10,6 +10,7 @@ import numpy as np
 from voxkin.arrays import Array
 from voxkin.artifact import Part
 from voxkin.errors import ModelError, needing_extra
+from voxkin.outputs import note_inputs
 
 _MAX_FRAMES = 2000  # networks are trained on seconds of speech, and their memory grows with it
 _MIN_FRAMES = 100
@@ -26,11 +27,12 @@ class Network(Part, frozen=True, tag="onnx"):
             if name.count("/") < 1 + name.endswith(".onnx") or name.startswith((os.sep, ".")):
                 raise ModelError(f"{name}: no such file")
             path = _download(name)
+        note_inputs([path])
         network = cls(np.fromfile(path, np.uint8))
         try:
             _ = network._session
         except ModelError as error:
-            raise ModelError(f"{name}: {error}") from error
+            raise error.about(name) from error
         return network
 
     def __call__(self, frames: Array) -> Array:

@@ -10,16 +10,18 @@ from voxkin import parallel
 from voxkin.arrays import Array
 from voxkin.audio.reading import describe
 from voxkin.audio.signal import Audio, Source
-from voxkin.data.corpus import AUDIO_SUFFIXES, read_named, walk
-from voxkin.data.exporting import write_matrices
+from voxkin.data.corpus import read_named, walk
+from voxkin.data.exporting import reserve_matrices, write_matrices
 from voxkin.data.recording import Recording
-from voxkin.errors import AudioError, DataError, ModelError
-from voxkin.files import PathLike
+from voxkin.errors import AudioError, DataError, ModelError, VoxkinError
+from voxkin.files import STANDARD, PathLike
+from voxkin.filetypes import AUDIO_SUFFIXES
 from voxkin.frontend.speech import Speech
 from voxkin.jobs.running import Run
 from voxkin.material.problems import Problems
 from voxkin.material.sources import GIVEN, TELEPHONE, pieces
 from voxkin.model import Model, as_model
+from voxkin.outputs import checked_run
 from voxkin.systems.member import POOLED, Band
 
 
@@ -59,6 +61,7 @@ def embed(
     return np.concatenate([each / np.linalg.norm(each) / len(vectors) ** 0.5 for each in vectors])
 
 
+@checked_run()
 def export(
     data: PathLike,
     output: PathLike,
@@ -70,6 +73,7 @@ def export(
     run: Run = Run(),
 ) -> None:
     """Write the features or the embedding of one recording, or of each in a corpus."""
+    reserve_matrices(output)
     named = {name: recording.absolute() for name, recording in _named(data, root).items()}
     problems = Problems(named.values(), skip_bad=run.skip_bad)
     convert = partial(
@@ -79,7 +83,7 @@ def export(
     def converted() -> Iterator[tuple[str, Array]]:
         results = parallel.each(convert, list(named.values()), "Exporting")
         for (name, recording), result in zip(named.items(), results, strict=True):
-            if isinstance(result, str):
+            if isinstance(result, VoxkinError):
                 problems[recording] = result
             else:
                 yield name, result
@@ -91,7 +95,7 @@ def export(
 
 def _named(data: PathLike, root: PathLike | None) -> dict[str, Recording]:
     single = Recording.parse(data)
-    if single.path.lower().endswith(AUDIO_SUFFIXES):
+    if single.path == STANDARD or single.path.lower().endswith(AUDIO_SUFFIXES):
         return {Path(str(single)).name: single}
     folder = Path(data)
     if folder.is_dir() and not (folder / "wav.scp").exists():
@@ -102,11 +106,11 @@ def _named(data: PathLike, root: PathLike | None) -> dict[str, Recording]:
     return {name: utterance.recording for name, utterance in listed.items()}
 
 
-def _attempt(convert: partial[Array], recording: Recording) -> Array | str:
+def _attempt(convert: partial[Array], recording: Recording) -> Array | VoxkinError:
     try:
         return convert(recording)
     except (AudioError, DataError) as error:
-        return str(error)
+        return error.detached()
 
 
 def _band(model: Model, rate: int | None) -> Band:

@@ -8,23 +8,28 @@ from voxkin.data.corpus import Utterance, read_corpus
 from voxkin.data.metadata import Facts, write_metadata
 from voxkin.data.pairing import cross_session_trials, listed_name
 from voxkin.data.trials import write_trials
-from voxkin.files import PathLike
+from voxkin.files import STANDARD, PathLike
 from voxkin.material.segments import length
 from voxkin.material.sources import pieces
+from voxkin.outputs import checked_run, is_stream, reserve
 
 _log = logging.getLogger(__name__)
 
 
+@checked_run()
 def list_trials(
     data: PathLike,
-    output: PathLike | None,
+    output: PathLike = STANDARD,
     *,
     metadata: PathLike | None,
     limit: int,
     root: PathLike | None,
 ) -> None:
-    """Names are relative to the list's folder. Without an `output`, the list is printed."""
-    utterances, folder = read_corpus(data, root=root), Path(output or ".").parent
+    """Names are relative to the list's folder or, if it is printed, to the current one."""
+    for path in filter(None, [output, metadata]):
+        reserve(path)
+    utterances = read_corpus(data, root=root)
+    folder = Path() if is_stream(output) else Path(output).parent
     trials = cross_session_trials(utterances, folder, limit)
     if not all(trials.genders.values()):
         _log.warning("Some genders are not given, so women meet men, which flatters the figures.")
@@ -32,7 +37,7 @@ def list_trials(
         with parallel.running_on():
             found = zip(utterances, parallel.each(_facts, utterances), strict=True)
             write_metadata(metadata, {listed_name(each, folder): facts for each, facts in found})
-    write_trials(output or "/dev/stdout", trials)
+    write_trials(output, trials)
 
 
 def _facts(utterance: Utterance) -> Facts:

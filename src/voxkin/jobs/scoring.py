@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from msgspec import structs
@@ -16,7 +17,7 @@ from voxkin.cache import Cache, file_version
 from voxkin.data.locating import Located, locate
 from voxkin.data.recording import Recording
 from voxkin.data.trials import Trials, read_trials
-from voxkin.errors import AudioError, DataError
+from voxkin.errors import AudioError, DataError, VoxkinError
 from voxkin.files import PathLike
 from voxkin.jobs.running import Run
 from voxkin.material.problems import Problems
@@ -29,11 +30,12 @@ from voxkin.verification.voiceprint import Voiceprint
 _log = logging.getLogger(__name__)
 _TESTS_AT_ONCE = 16
 _UNREAD = Voiceprint({}, {})
+_Fault: TypeAlias = tuple[VoxkinError | None, str]
 
 
 @dataclass(frozen=True)
 class Reader:
-    """Voiceprints of listed recordings, through the cache. A fault comes back as its message."""
+    """Voiceprints of listed recordings, through the cache. A fault comes back as its error."""
 
     model: Model
     name: str  # of the model, in the cache
@@ -41,11 +43,11 @@ class Reader:
     lines: Mapping[Recording, str]
     channel: int | None
     folder: Path  # that relative paths start from, which a cluster's workers do not share
-    known: Mapping[Recording, Voiceprint | str] = field(default_factory=dict)
+    known: Mapping[Recording, Voiceprint | VoxkinError] = field(default_factory=dict)
 
     def __call__(
         self, role: Role, against: Collection[int], recording: Recording
-    ) -> Voiceprint | str:
+    ) -> Voiceprint | VoxkinError:
         if recording in self.known:
             return self.known[recording]
         line = self.lines.get(recording, "")
@@ -56,7 +58,7 @@ class Reader:
             key = self.name, source, role, sorted(against)
             return self.cache.tree(key, Voiceprint, partial(read, recording, role))
         except (AudioError, DataError) as error:
-            return str(error)
+            return error.detached()
 
 
 def score(
@@ -87,7 +89,9 @@ def score(
         reader = Reader(model, fingerprint(model.bands), cache, located.lines, channel, Path.cwd())
         found = parallel.each(partial(reader, "enrollment", ()), enrolled, "Enrolling")
         outcomes = dict(zip(enrolled, found, strict=True))
-        voiceprints = {name: _UNREAD if isinstance(v, str) else v for name, v in outcomes.items()}
+        voiceprints = {
+            name: _UNREAD if isinstance(v, VoxkinError) else v for name, v in outcomes.items()
+        }
         merged = [
             Voiceprint.merge([voiceprints[each] for each in group]) for group in located.enrollments
         ]
@@ -109,14 +113,14 @@ def score(
     return scores
 
 
-def _fault(outcome: Voiceprint | str) -> tuple[str, str]:
+def _fault(outcome: Voiceprint | VoxkinError) -> _Fault:
     """The error that reading raised, and the reason why what was read is of no use."""
-    return (outcome, "") if isinstance(outcome, str) else ("", outcome.reason)
+    return (outcome, "") if isinstance(outcome, VoxkinError) else (None, outcome.reason)
 
 
 def _score_tests(
     reader: Reader, gallery: Gallery, trials: Trials, located: Located
-) -> tuple[Array, dict[Recording, tuple[str, str]]]:
+) -> tuple[Array, dict[Recording, _Fault]]:
     """Tests stream through in batches, so memory grows with the enrolments alone."""
     tests = parallel.batches(located.tests, _TESTS_AT_ONCE)
     places = dict(groups(trials.test // _TESTS_AT_ONCE))
@@ -125,7 +129,7 @@ def _score_tests(
         for batch, at in places.items()
     ]
     scores = np.empty(len(trials))
-    faults: dict[Recording, tuple[str, str]] = {}
+    faults: dict[Recording, _Fault] = {}
     done = parallel.each(partial(_score_batch, reader, gallery), jobs, "Scoring")
     for (batch, at), (batch_scores, batch_faults) in zip(places.items(), done, strict=True):
         scores[at] = batch_scores
@@ -135,8 +139,8 @@ def _score_tests(
 
 def _score_batch(
     reader: Reader, gallery: Gallery, job: tuple[Sequence[Recording], Pairs]
-) -> tuple[Array, list[tuple[str, str]]]:
+) -> tuple[Array, list[_Fault]]:
     outcomes = [reader("test", gallery.bands, recording) for recording in job[0]]
-    tests = [_UNREAD if isinstance(each, str) else each for each in outcomes]
+    tests = [_UNREAD if isinstance(each, VoxkinError) else each for each in outcomes]
     scores = gallery.score(tests, job[1]).fused(reader.model.calibrations)
     return scores, list(map(_fault, outcomes))

@@ -103,7 +103,7 @@ def _held_out(entries: Sequence[Entry]) -> set[str]:
         _log.warning(
             "The model is not calibrated, so it gives raw scores and no decisions. Calibration "
             "needs %d speakers with two or more sessions each, and the data has %d. "
-            "`voxkin calibrate` can add it later, from other speakers.",
+            "It can be calibrated later, on other speakers.",
             2 * _HELD_OUT.start,
             len(candidates),
         )

@@ -1,24 +1,26 @@
 """The unreadable recordings of a long run, which are reported together."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from voxkin.data.recording import Recording, missing
-from voxkin.errors import BadRecordingsError
+from voxkin.errors import BadRecordingsError, VoxkinError
+from voxkin.outputs import note_inputs
 
 _log = logging.getLogger(__name__)
 
 
-class Problems(dict[Recording, str]):
-    def __init__(self, recordings: Iterable[Recording], *, skip_bad: bool) -> None:
-        """Missing files stop the run here, before any work is done."""
+class Problems(dict[Recording, VoxkinError]):
+    def __init__(self, recordings: Collection[Recording], *, skip_bad: bool) -> None:
+        """Missing files, and any that an output would replace, stop the run before its work."""
+        note_inputs(each.path for each in recordings)
         super().__init__(missing(recordings))
         self._skip_bad = skip_bad
         if not skip_bad:
             self.settle()
 
     def settle(self) -> None:
-        if lines := list(dict.fromkeys(self.values())):
+        if errors := list({error.problem: error for error in self.values()}.values()):
             if not self._skip_bad:
-                raise BadRecordingsError(lines)
-            _log.warning("Skipped: %s", BadRecordingsError(lines))
+                raise BadRecordingsError(errors)
+            _log.warning("Skipped: %s", BadRecordingsError(errors))

@@ -17,7 +17,7 @@ def frames_of(piece: Piece, frontend: FrontEnd, entry: Entry) -> Array:
     try:
         return frontend(piece, entry.line)
     except DataError as error:
-        raise DataError(f"{entry.recording}: {error}") from error
+        raise error.about(entry.recording) from error
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from voxkin.audio.signal import Audio
 from voxkin.cache import Cache, file_version
 from voxkin.data.corpus import Utterance
 from voxkin.data.recording import Recording
-from voxkin.errors import AudioError, DataError
+from voxkin.errors import AudioError, DataError, VoxkinError
 from voxkin.frontend.cepstra import FRAME_RATE
 from voxkin.frontend.speech import Speech
 from voxkin.material.problems import Problems
@@ -75,7 +75,7 @@ def survey(utterances: Sequence[Utterance], cache: Cache, *, skip_bad: bool) -> 
     entries = []
     for batch in parallel.each(partial(_survey, cache), parallel.batches(present, 8), "Reading"):
         for utterance, found in batch:
-            if isinstance(found, str):
+            if isinstance(found, VoxkinError):
                 problems[utterance.recording] = found
             else:
                 entries.append(found)
@@ -96,18 +96,20 @@ def _within_limit(entries: list[Entry], cache: Cache) -> list[Entry]:
     return entries
 
 
-def _survey(cache: Cache, batch: Sequence[Utterance]) -> list[tuple[Utterance, Entry | str]]:
+def _survey(
+    cache: Cache, batch: Sequence[Utterance]
+) -> list[tuple[Utterance, Entry | VoxkinError]]:
     return [(utterance, _entry(cache, utterance)) for utterance in batch]
 
 
-def _entry(cache: Cache, utterance: Utterance) -> Entry | str:
+def _entry(cache: Cache, utterance: Utterance) -> Entry | VoxkinError:
     recording = utterance.recording
     try:
         version = file_version(recording.path)
         measuring = partial(_measure, cache, recording, version)
         measured = cache.array(("survey", recording, version), measuring)
     except (AudioError, DataError) as error:
-        return str(error)
+        return error.detached()
     band, seconds, speech, count, plain = measured.tolist()
     return Entry(
         *astuple(utterance),

@@ -11,6 +11,7 @@ from voxkin.data.score_files import scores_for
 from voxkin.data.trials import read_trials
 from voxkin.errors import DataError
 from voxkin.files import PathLike
+from voxkin.outputs import checked_run, reserve
 from voxkin.scores import bootstrap
 from voxkin.scores.metrics import DEFAULT_COSTS, Costs, Metrics, measure
 from voxkin.scores.plots import det_figure, save_figure
@@ -30,6 +31,7 @@ class Evaluation(Metrics, frozen=True):
     resamples: int
 
 
+@checked_run()
 def evaluate(
     scores_path: PathLike,
     key_path: PathLike,
@@ -42,6 +44,8 @@ def evaluate(
     report: PathLike | None = None,
 ) -> Evaluation:
     """Measure the key's trials, and write a `det` plot and an HTML `report` where asked."""
+    for output in filter(None, [det, report]):
+        reserve(output)
     key = read_trials(key_path)
     labels = key.labels
     if labels is None or labels.all() or not labels.any():

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from voxkin.arrays import Array
 from voxkin.errors import SettingsError
-from voxkin.files import PathLike, atomic_write
+from voxkin.files import PathLike
+from voxkin.outputs import open_output
 from voxkin.scores.metrics import DEFAULT_COSTS, Classes, Costs
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 DET_TICKS = np.array([1e-4, 1e-3, 0.01, 0.1, 1, 2, 5, 10, 20, 40, 60, 80, 95, 99])  # percent
 CLASS_NAMES = ("Same speaker", "Different speakers")
+_STAMPS = {"png": [], "svg": ["Creator", "Date", "Format", "Type"], "pdf": ["CreationDate"]}
 
 
 def new_figure(width: float = 5.5, height: float = 5.5) -> Figure:
@@ -31,10 +33,18 @@ def new_figure(width: float = 5.5, height: float = 5.5) -> Figure:
 def save_figure(figure: Figure, path: PathLike) -> None:
     """Write PNG, SVG or PDF, as the name says."""
     kind = Path(path).suffix.lower()[1:]
-    if kind not in ("png", "svg", "pdf"):
+    if kind not in _STAMPS:
         raise SettingsError(f"{path}: a plot's name must end in .png, .svg or .pdf")
-    with atomic_write(path) as file:
-        figure.savefig(file, format=kind)
+    with open_output(path) as file:
+        write_figure(figure, file, kind)
+
+
+def write_figure(figure: Figure, file: IO[Any], kind: str) -> None:
+    """Write the same bytes every time: with no date, and without SVG's random ids."""
+    from matplotlib import rc_context
+
+    with rc_context({"svg.hashsalt": "voxkin"}):
+        figure.savefig(file, format=kind, metadata=dict.fromkeys(_STAMPS[kind]))
 
 
 def det_figure(curves: Mapping[str, tuple[Array, Array]], costs: Costs = DEFAULT_COSTS) -> Figure:

@@ -17,7 +17,8 @@ from voxkin.arrays import Array
 from voxkin.data.metadata import Facts
 from voxkin.data.trials import Trials
 from voxkin.errors import SettingsError
-from voxkin.files import PathLike, atomic_write
+from voxkin.files import PathLike
+from voxkin.outputs import open_output
 from voxkin.scores import plots
 from voxkin.scores.bootstrap import Intervals
 from voxkin.scores.metrics import Classes, Costs, Metrics, measure
@@ -26,7 +27,6 @@ METRICS = ("EER", "minDCF", "actDCF", "Cllr", "minCllr")
 FORMATS = (".2%", ".3f", ".3f", ".3f", ".3f")
 SECONDS = (2, 4, 8, 16, 32, 64)
 WORST = 10
-NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8">
@@ -91,7 +91,7 @@ def write_report(
             [(role, Path(file).name, _sha256(Path(file))) for role, file in files.items()],
         ),
     ]
-    with atomic_write(path) as page:
+    with open_output(path) as page:
         page.write("\n".join(parts).encode(errors="replace"))
 
 
@@ -107,7 +107,7 @@ def _plots(name: str, scores: Array, labels: Array, costs: Costs) -> str:
     def plot(title: str, draw: Callable[..., None], *arguments: Any) -> str:
         figure, svg = plots.new_figure(5, 4.5), io.StringIO()
         draw(figure.add_subplot(), *arguments)
-        figure.savefig(svg, format="svg", metadata=NO_METADATA)
+        plots.write_figure(figure, svg, "svg")
         return f"<figure><h2>{title}</h2><svg{svg.getvalue().partition('<svg')[2]}</figure>"
 
     classes = Classes.split(scores, labels)

@@ -1,20 +1,16 @@
 """Streaming verification over a WebSocket: settings as JSON, then audio, then the text "end"."""
 
 import asyncio
-import io
 from contextlib import suppress
 from typing import Annotated, Literal
 
 import msgspec
-import soundfile
 from starlette.exceptions import HTTPException
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from voxkin.arrays import Array
+from voxkin.audio.sndfile import decode_raw
 from voxkin.service.desk import Desk
 from voxkin.streaming import MAX_SECONDS, Stream
-
-_SUBTYPES = {"pcm16": "PCM_16", "ulaw": "ULAW", "alaw": "ALAW"}
 
 
 class _Opening(msgspec.Struct, forbid_unknown_fields=True):
@@ -53,7 +49,9 @@ async def _listen(desk: Desk, socket: WebSocket) -> None:
         if isinstance(message, bytes):
             pending += message
             whole = len(pending) - len(pending) % width  # a message may end in mid-sample
-            await desk.work(stream.feed, _decode(pending[:whole], opening))
+            await desk.work(
+                stream.feed, decode_raw(pending[:whole], opening.encoding, opening.rate)
+            )
             pending = pending[whole:]
         elif message == "end":
             await desk.work(stream.finish)
@@ -69,14 +67,6 @@ async def _next(desk: Desk, socket: WebSocket) -> bytes | str:
         raise WebSocketDisconnect
     payload: bytes | str = message.get("text") or message.get("bytes") or b""
     return payload
-
-
-def _decode(data: bytes, opening: _Opening) -> Array:
-    layout = {"format": "RAW", "subtype": _SUBTYPES[opening.encoding], "endian": "LITTLE"}
-    samples: Array = soundfile.read(
-        io.BytesIO(data), dtype="float32", samplerate=opening.rate, channels=1, **layout
-    )[0]
-    return samples
 
 
 def _report(stream: Stream) -> dict[str, object]:
