@@ -5,7 +5,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from voxkin.errors import DataError, SettingsError
+from voxkin.errors import DataError, OutputError, SettingsError
 from voxkin.scores.evaluation import evaluate
 from voxkin.scores.metrics import Costs, measure
 
@@ -108,8 +108,10 @@ def test_a_report_on_two_tied_trials(write, tmp_path):
 
 def test_a_report_cannot_replace_a_list(lists):
     before = lists[0].read_bytes()
-    with pytest.raises(SettingsError, match=r"\.html"):
+    with pytest.raises(OutputError, match="is an input too"):
         evaluate(*lists, resamples=0, report=lists[0])
+    with pytest.raises(SettingsError, match=r"\.html"):
+        evaluate(*lists, resamples=0, report=lists[0].with_name("report.txt"))
     assert lists[0].read_bytes() == before
 
 

@@ -1,5 +1,6 @@
 """Filter banks, MFCCs and PLP cepstra, by HTK's conventions."""
 
+import math
 from functools import cache
 from typing import Annotated, Literal
 
@@ -13,6 +14,7 @@ from voxkin.kernels.spectrum import band_energies
 from voxkin.settings import Amount, Fraction, Settings
 
 FRAME_RATE = 100  # frames a second
+DECIBELS = 10 / math.log(10)  # in a unit of log energy
 _Few = Annotated[int, msgspec.Meta(ge=1, le=128)]
 _Decibels = Annotated[float, msgspec.Meta(ge=0, le=200)]
 _LOUDNESS_EXPONENT = 0.33

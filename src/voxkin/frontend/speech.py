@@ -1,15 +1,20 @@
 """A piece of a recording at a model's rate, with the analysis that all its front ends share."""
 
 from collections.abc import Callable
+from functools import cached_property
 from operator import call
 
 import numpy as np
 
 from voxkin.arrays import Array
+from voxkin.audio.hum import may_hum, without_hum
 from voxkin.audio.signal import Audio
 from voxkin.frontend.cepstra import FRAME_RATE
 from voxkin.frontend.screening import screen
 from voxkin.frontend.voicing import Detection, Voicing
+
+_HIDDEN = 1.1  # hum hides speech if so many times as much is found without it
+_RESIDUE = 3e-4  # of the hum's power: taking it out may leave this much of it behind
 
 
 class Speech:
@@ -18,7 +23,9 @@ class Speech:
     ) -> None:
         """`recall` may spare the analysis, by keeping its result."""
         self.audio = Audio(_trimmed(audio.samples), audio.rate).at(rate)
-        *tracks, screened = recall(self._analyze)
+        *tracks, screened, dehummed = recall(self._analyze)
+        if dehummed.any():
+            self.audio = self._without_hum
         self.voicing, self._screened = Voicing(*tracks), screened > 0
         self._detected: dict[Detection, Array] = {}
         self.seconds = int(self.detected(Detection()).sum()) / FRAME_RATE  # of speech
@@ -31,9 +38,32 @@ class Speech:
             self._detected[settings] = self.voicing.speech(settings) & self._screened
         return self._detected[settings]
 
+    @cached_property
+    def _without_hum(self) -> Audio:
+        return without_hum(self.audio)
+
     def _analyze(self) -> Array:
-        voicing = Voicing.of(self.audio)
-        return np.array([*vars(voicing).values(), screen(self.audio, voicing)], np.float32)
+        """Hum is taken out where it hides speech or is louder than all else, and otherwise kept."""
+        plain = _analysis(self.audio, dehummed=False)
+        if not may_hum(self.audio):
+            return plain
+        hum = np.var(self.audio.samples - self._without_hum.samples)
+        if (rest := np.var(self._without_hum.samples)) < _RESIDUE * hum:
+            return plain
+        cleaned = _analysis(self._without_hum, dehummed=True)
+        return cleaned if hum > rest or _frames(cleaned) > _HIDDEN * _frames(plain) else plain
+
+
+def _analysis(audio: Audio, *, dehummed: bool) -> Array:
+    """(5, frames): the tracks of `Voicing`, the screening's verdict, and `dehummed`."""
+    voicing = Voicing.of(audio)
+    screened = screen(audio, voicing)
+    return np.array([*vars(voicing).values(), screened, np.full(len(screened), dehummed)], "f4")
+
+
+def _frames(analysis: Array) -> int:
+    *tracks, screened, _ = analysis
+    return int(screened[Voicing(*tracks).speech(Detection())].sum())
 
 
 def _trimmed(samples: Array) -> Array:

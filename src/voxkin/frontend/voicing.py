@@ -50,19 +50,19 @@ class Voicing:
         return voiced
 
     def speech(self, settings: Detection) -> Array:
-        return _nearby(self.voiced(settings), settings.hangover) > 0
+        return nearby(self.voiced(settings), settings.hangover) > 0
 
 
-def _nearby(flags: Array, reach: int) -> Array:
+def nearby(flags: Array, reach: int) -> Array:
     """How many flags are set within `reach` frames of each frame."""
     counts = np.concatenate([np.zeros(reach + 1, bool), flags, np.zeros(reach, bool)]).cumsum()
-    nearby: Array = counts[2 * reach + 1 :] - counts[: len(flags)]
-    return nearby
+    found: Array = counts[2 * reach + 1 :] - counts[: len(flags)]
+    return found
 
 
 def _lasting(flags: Array) -> Array:
     reach = _SHORTEST_RUN // 2
-    return _nearby(_nearby(flags, reach) == _SHORTEST_RUN, reach) > 0
+    return nearby(nearby(flags, reach) == _SHORTEST_RUN, reach) > 0
 
 
 @cache
