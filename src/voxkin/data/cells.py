@@ -14,18 +14,41 @@ LABELS = {
 GENDERS = {"f": "f", "female": "f", "woman": "f", "w": "f", "m": "m", "male": "m", "man": "m"}
 
 _ABSENT = {"", "-", "?", "na", "n/a", "#n/a", "null", "none", "--undefined--"}
+_SIDES = {"a", "b", "l", "r", "left", "right", *map(str, range(33))}
+_GROUPED = re.compile(
+    r"(?P<whole>[-+]?[1-9]\d{0,2}(?P<mark>[,.'’\s])\d{3}(?:(?P=mark)\d{3})*)"
+    r"(?:(?!(?P=mark))[.,](?P<fraction>\d*))?"
+)
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 # A spreadsheet runs a cell that starts with one of these signs, unless an apostrophe is first.
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+# It may split a line at another separator than ours, so a cell may start within a name.
+_CELL_START, _FORMULA = r"(?<![^,;\t])", r"(?='*[=+\-@\t\r])"
 
 
 def to_number(cell: str) -> float:
-    """A number with a decimal point or comma; NaN for the marks of an absent value."""
+    """A number with a decimal point or comma, its thousands grouped or not; NaN if absent."""
+    plain = cell.replace("−", "-")
     try:
-        return float(cell.replace(",", ".").replace("−", "-"))
+        return float(plain.replace(",", "."))
     except ValueError:
+        if parts := _GROUPED.fullmatch(plain):
+            return float(f"{parts['whole'].replace(parts['mark'], '')}.{parts['fraction'] or 0}")
         if cell.lower() in _ABSENT:
             return math.nan
         raise DataError(f"{cell[:80]!r} is not a number") from None
+
+
+def to_seconds(cell: str) -> float:
+    """A number, or a time such as 1:30 or 00:01:30.5."""
+    if clock := _CLOCK.fullmatch(cell):
+        hours, minutes, seconds = map(to_number, clock.groups("0"))
+        return 3600 * hours + 60 * minutes + seconds
+    return to_number(cell)
+
+
+def is_side(cell: str) -> bool:
+    """Whether the cell could name one side of a call."""
+    return cell.lower() in _SIDES
 
 
 def is_number(cell: str) -> bool:
@@ -58,9 +81,9 @@ def quoted(name: str) -> str:
 
 def defused(name: str) -> str:
     """A name that a spreadsheet shows as text."""
-    return "'" + name if _FORMULA.match(name) else name
+    return re.sub(_CELL_START + _FORMULA, "'", name)
 
 
 def restored(cell: str) -> str:
     """The inverse of `defused`."""
-    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+    return re.sub(f"{_CELL_START}'{_FORMULA}", "", cell) if "'" in cell else cell

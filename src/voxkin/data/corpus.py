@@ -7,11 +7,12 @@ from pathlib import Path
 import msgspec
 
 from voxkin.data import archives, kaldi
-from voxkin.data.cells import restored, to_gender, to_number
-from voxkin.data.layouts import CORPUS_HEADINGS
-from voxkin.data.matrices import MATRIX_SUFFIXES, TABLE_SUFFIXES, vector_columns
-from voxkin.data.recording import Recording, exists, find, parse_channel
-from voxkin.data.tables import Table
+from voxkin.data.cells import to_gender
+from voxkin.data.extents import Extents
+from voxkin.data.layouts import CORPUS_HEADINGS, ROW_NUMBERS
+from voxkin.data.matrices import MATRIX_SUFFIXES, vector_columns
+from voxkin.data.recording import Recording, exists, find
+from voxkin.data.tables import TABLE_SUFFIXES, Table
 from voxkin.data.text import at_line, problem
 from voxkin.errors import DataError
 from voxkin.files import PathLike
@@ -110,18 +111,20 @@ def _manifest(path: Path, roots: Sequence[Path], speakers: bool) -> dict[str, Ut
         raise DataError(f"{path}: needs a header with a column named path, or columns of numbers")
     if speakers and "speaker" not in table.roles:
         raise DataError(f"{path}: needs a column named speaker")
+    listing = None if vectors else _Listing(table, roots)
     named: dict[str, Utterance] = {}
-    for number, cells in table.records():
+    for number, row in table.rows():
+        cells = table.record(row)
         with at_line(path, number):
             for role in ["speaker"] * speakers + ["path"] * (not vectors):
                 if role not in cells:
                     raise DataError(f"the {role} is empty")
-            recording = Recording(str(path), offset=number) if vectors else _listed(cells, roots)
-        spec = msgspec.structs.replace(recording, path=cells.get("path", path.name))
-        name = restored(cells.get("id") or (vectors and cells.get("path")) or "")
-        name = name or (
-            str(spec) if cells.keys() & {"side", "start", "end"} or vectors else spec.path
-        )
+            if listing:
+                recording, name = listing.read(row)
+            else:
+                recording = Recording(str(path), offset=number)
+                name = cells.get("path", f"{path.name}:{number}")
+        name = cells.get("id", name)
         speaker, session, gender, line = (
             cells.get(role, "") for role in ("speaker", "session", "gender", "line")
         )
@@ -139,11 +142,30 @@ def _holds_vectors(table: Table) -> bool:
     return numbers > (15 if "path" in table.roles else 0)
 
 
-def _listed(cells: dict[str, str], roots: Sequence[Path]) -> Recording:
-    recording = find(cells["path"], roots)
-    if "side" in cells:
-        recording = msgspec.structs.replace(recording, channel=parse_channel(cells["side"]))
-    if "start" in cells or "end" in cells:
-        end = to_number(cells.get("end", "-1"))
-        return recording.between(to_number(cells.get("start", "0")), None if end == -1 else end)
-    return recording
+class _Listing:
+    """The recordings in a manifest's rows."""
+
+    def __init__(self, table: Table, roots: Sequence[Path]) -> None:
+        self._table, self._roots, self._extents = table, roots, Extents(table)
+        self._rows: dict[Recording, Sequence[str]] = {}
+        unread = table.unread(self._extents.columns.values())
+        self._telling = [
+            *(column for column in unread if table.header[column].lower() not in ROW_NUMBERS),
+            *(table.roles[role] for role in ("line", "speaker") if role in table.roles),
+        ]
+
+    def read(self, row: Sequence[str]) -> tuple[Recording, str]:
+        """The recording, and its name as a trial would spell it."""
+        path = self._table.record(row)["path"]
+        recording = self._extents.apply(found := find(path, self._roots), row)
+        whole = msgspec.structs.replace(recording, seconds=None)
+        side = None if whole.channel == found.channel else whole.channel  # or the path has it
+        name = path if whole == found else str(Recording(path, side, whole.start, whole.end))
+        # Rows that differ must mean different parts of the file, by a column that was not read.
+        earlier = self._rows.setdefault(whole, row)
+        if differing := [self._table.header[c] for c in self._telling if row[c] != earlier[c]]:
+            raise DataError(
+                f"{name!r} was listed before with another {' and '.join(map(repr, differing))}; "
+                "to take parts of a file, name the columns side, start and end"
+            )
+        return recording, name

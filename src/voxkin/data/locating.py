@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from voxkin.data.corpus import Utterance, read_named, walk
+from voxkin.data.extents import Extents, find_side
 from voxkin.data.layouts import CORPUS_HEADINGS, TRIAL_HEADINGS
 from voxkin.data.matrices import MATRIX_SUFFIXES
 from voxkin.data.recording import Recording, exists, find, parse_channel, split_side
@@ -79,12 +80,13 @@ def read_enrollments(path: PathLike) -> dict[str, list[str]]:
     models = defaultdict(list)
     table = Table(path, _HEADINGS, ("model", "name"))
     if table.roles:
-        for number, cells in table.records():
+        find_side(table)
+        extents = Extents(table)
+        for number, row in table.rows():
             with at_line(path, number):
-                if not {"model", "name"} <= cells.keys():
+                if not {"model", "name"} <= (cells := table.record(row)).keys():
                     raise DataError("needs both a model and a recording")
-                side = parse_channel(cells["side"]) if "side" in cells else None
-                models[cells["model"]].append(str(Recording(cells["name"], side)))
+                models[cells["model"]].append(str(extents.apply(Recording(cells["name"]), row)))
         return dict(models)
     for number, line in lines(path):
         # Spaces separate only if nothing else comes before the first of them.

@@ -12,19 +12,23 @@ import numpy as np
 
 from voxkin.arrays import Array
 from voxkin.data import archives
-from voxkin.data.cells import is_number, to_number
-from voxkin.data.layouts import CORPUS_HEADINGS
+from voxkin.data.cells import is_number
+from voxkin.data.extents import is_boundary
+from voxkin.data.layouts import CORPUS_HEADINGS, ROW_NUMBERS
 from voxkin.data.recording import Recording
-from voxkin.data.tables import Table
+from voxkin.data.tables import TABLE_SUFFIXES, Table
 from voxkin.data.text import at_line, opened
 from voxkin.errors import DataError
+from voxkin.files import version_of
 
 MATRIX_SUFFIXES = (".npy", ".htk", ".mfc", ".mfcc", ".plp", ".fbank", ".fea")
-TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
 
 _HTK_COMPRESSED = 0o2000
 _HTK_INTEGER_KINDS = (0, 5, 10)  # waveform, reflection coefficients, codebook indices
-_NOT_MEASURED = {"", "time", "times", "frame", "frametime", "index", "unnamed: 0"}
+_NOT_MEASURED = {"time", "times", "frame", "frametime", *ROW_NUMBERS}
+# Meant as a number, though it has a sign or a unit that is not understood: `(1.5)`, `12%`, `3 dB`.
+_NEARLY_A_NUMBER = re.compile(r"[^\w\s]*[\d,]*\d(\.\d+\W*| ?(%|db|hz|m?s)|\.\d+ ?(%|db|hz|m?s))")
+_SPARE_ROWS = 3  # Kaldi lets a range run past the end by fewer
 _LOADING = threading.Lock()  # so that threads parse a table of vectors once between them
 
 
@@ -42,10 +46,24 @@ def read_matrix(recording: Recording) -> Array:
     if matrix.dtype.kind not in "fiu" or matrix.ndim not in (1, 2) or not matrix.shape[-1]:
         raise DataError(f"{recording}: holds {matrix.shape} {matrix.dtype}, not rows of numbers")
     with np.errstate(all="ignore"):
-        matrix = np.array(matrix, np.float32, order="C", ndmin=2)
+        matrix = np.array(_ranged(np.atleast_2d(matrix), recording), np.float32, order="C")
     if not np.isfinite(matrix).all():
         row = np.isfinite(matrix).all(axis=1).argmin() + 1
         raise DataError(f"{recording}: row {row} has a value that is missing or not finite")
+    return matrix
+
+
+def _ranged(matrix: Array, recording: Recording) -> Array:
+    """The part that a range such as `[0:99,0:12]` names. A vector's one range is of its values."""
+    rows, columns = recording.rows, recording.columns
+    if len(matrix) == 1 and not columns:
+        rows, columns = None, rows
+    for axis, (span, spare) in enumerate([(rows, _SPARE_ROWS), (columns, 0)]):
+        if span:
+            size = matrix.shape[axis]
+            if not span[0] <= span[1] < size + spare or span[0] >= size:
+                raise DataError(f"{recording}: the range does not fit a matrix of {matrix.shape}")
+            matrix = matrix.take(range(span[0], min(span[1] + 1, size)), axis)
     return matrix
 
 
@@ -60,9 +78,8 @@ def _read(path: Path, offset: int | None) -> Array:
         return archives.read_entry(path, offset)
     with opened(path) as file:
         if offset is not None:
-            status = path.stat()
             with _LOADING:
-                rows = _vectors(path.absolute(), (status.st_mtime_ns, status.st_size))
+                rows = _vectors(path.absolute(), version_of(path.stat()))
             if offset not in rows:
                 raise DataError(f"{path}: line {offset} holds no vector")
             return rows[offset]
@@ -96,14 +113,18 @@ def _htk(data: bytes) -> Array:
 
 def vector_columns(table: Table) -> list[int]:
     """The columns of measurements, by heading (f2 before f10), so that their order is free."""
-    rows = [row + [""] * (table.width - len(row)) for row in table.sample[:20]]
-    columns = [
-        column
-        for column, heading in enumerate(table.header)
-        if column not in table.roles.values()
-        and heading.lower() not in _NOT_MEASURED
-        and any(row[column] and is_number(row[column]) for row in rows)
-    ]
+    stems = {
+        column: re.sub(r"\d+", "0", table.header[column].lower())
+        for column in table.unread()
+        if table.header[column].lower() not in _NOT_MEASURED
+        and not (table.roles and is_boundary(table, column))
+    }
+    numeric = {
+        stem
+        for column, stem in stems.items()
+        if any(is_number(c) or _NEARLY_A_NUMBER.fullmatch(c.lower()) for c in table.cells(column))
+    }
+    columns = [column for column, stem in stems.items() if stem in numeric]  # x2 goes with x1
     return sorted(
         columns, key=lambda i: re.sub(r"\d+", lambda n: n[0].zfill(9), table.header[i].lower())
     )
@@ -112,11 +133,11 @@ def vector_columns(table: Table) -> list[int]:
 def _numbers(table: Table, columns: Iterable[int]) -> Iterator[tuple[int, Array]]:
     for number, row in table.rows():
         with at_line(table.path, number):
-            yield number, np.array([to_number(row[column]) for column in columns])
+            yield number, np.array([table.number(row[column]) for column in columns])
 
 
 @lru_cache(2)
-def _vectors(path: Path, version: tuple[int, int]) -> dict[int, Array]:
+def _vectors(path: Path, version: str) -> dict[int, Array]:
     table = Table(path, CORPUS_HEADINGS, ["path"], ["id"], ["speaker"])
     return dict(_numbers(table, vector_columns(table)))
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from voxkin.data.cells import defused, quoted, restored, to_gender, to_number
+from voxkin.data.cells import defused, quoted, to_gender
 from voxkin.data.layouts import CORPUS_HEADINGS
 from voxkin.data.tables import Table
 from voxkin.data.text import at_line, write_text
@@ -37,14 +37,14 @@ def read_metadata(path: PathLike) -> dict[str, Facts]:
     named: dict[str, Facts] = {}
     for number, cells in table.records():
         with at_line(path, number):
-            seconds = to_number(cells.get("seconds", ""))
+            seconds = table.number(cells.get("seconds", ""))
             if seconds < 0 or math.isinf(seconds):
                 raise DataError(f"{seconds} is not a duration")
             gender = to_gender(cells.get("gender", ""))
             facts = Facts(
                 cells.get("speaker", ""), gender, None if math.isnan(seconds) else seconds
             )
-            names = [restored(cells[key]) for key in _KEYS if key in cells]
+            names = [cells[key] for key in _KEYS if key in cells]
             if facts == Facts():  # a footer
                 continue
             if not names:

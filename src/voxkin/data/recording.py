@@ -21,6 +21,10 @@ _SPEC = re.compile(
     r"(?:@(?P<start>[0-9]+(?:\.[0-9]+)?)-(?P<end>[0-9]+(?:\.[0-9]+)?)?)?",
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
+_RANGED = re.compile(
+    r"(.*:[0-9]+)\[(?:([0-9]{1,9}):([0-9]{1,9})|:)(?:,(?:([0-9]{1,9}):([0-9]{1,9})|:))?\]",
+    re.DOTALL,
+)
 
 
 class Recording(msgspec.Struct, frozen=True):
@@ -37,11 +41,17 @@ class Recording(msgspec.Struct, frozen=True):
 
     @classmethod
     def parse(cls, text: PathLike, root: PathLike | None = None) -> Self:
-        """Read `path[:channel][@start-end]`, unless a file has that very name."""
+        """Read `path[:channel][@start-end]` or `x.ark:2[0:99]`, unless a file is so named."""
         text = os.fspath(text)
         literal = os.path.join(root, text) if root else text  # noqa: PTH118
         if exists(literal) or not (spec := _SPEC.fullmatch(text)):
             return cls(literal)
+        if ranged := _RANGED.fullmatch(text):
+            if (entry := cls.parse(ranged[1], root)).offset is None:
+                raise DataError(f"{text}: only an entry of an archive takes a range in brackets")
+            spans = ranged.group(2, 3), ranged.group(4, 5)
+            rows, columns = ((int(first), int(last)) if first else None for first, last in spans)
+            return msgspec.structs.replace(entry, rows=rows, columns=columns)
         name, part, start, end = spec.groups()
         portable = name.replace("\\", "/")
         # macOS and Linux store accents differently, and lists travel between them.
@@ -72,6 +82,9 @@ class Recording(msgspec.Struct, frozen=True):
         text = self.path
         if self.offset is not None:
             text += f":{self.offset}"
+        if self.rows or self.columns:
+            spans = [self.rows, self.columns] if self.columns else [self.rows]
+            text += f"[{','.join('{}:{}'.format(*span) if span else ':' for span in spans)}]"
         if self.channel is not None:
             text += f":{'AB'[self.channel] if self.channel in (0, 1) else self.channel + 1}"
         if self.start or self.end is not None:

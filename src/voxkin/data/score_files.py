@@ -1,7 +1,9 @@
 """Score files: reading any toolkit's, matching them to a key by name, and writing ours."""
 
+import logging
 import unicodedata
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +12,8 @@ from voxkin.data.recording import split_side
 from voxkin.data.trials import Trials, name_columns, read_trial_table, write_rows
 from voxkin.errors import DataError
 from voxkin.files import PathLike
+
+_log = logging.getLogger(__name__)
 
 
 def read_scores(path: PathLike) -> tuple[Trials, Array]:
@@ -41,6 +45,21 @@ def scores_for(key: Trials, path: PathLike) -> Array:
     matched = np.empty(len(key))
     matched[key_order] = scores[places]
     return matched
+
+
+def distinct(trials: Trials, scores: Array) -> tuple[Trials, Array]:
+    """Each trial once, in the order of the list, so that a doubled row does not count twice."""
+    codes = _codes(trials.enroll, trials.test)
+    if np.diff(np.sort(codes)).all():
+        return trials, scores
+    order = np.argsort(codes, kind="stable")
+    clashes = _clashes(codes[order], scores[order])
+    _refuse(order[clashes], trials, trials.source, "conflicting scores")
+    kept = np.sort(order[np.diff(codes[order], prepend=-1) > 0])
+    _log.warning("%s: %d repeated trials count once.", trials.source, len(codes) - len(kept))
+    labels = None if trials.labels is None else trials.labels[kept]
+    once = replace(trials, enroll=trials.enroll[kept], test=trials.test[kept], labels=labels)
+    return once, scores[kept]
 
 
 def _codes(enroll: Array, test: Array) -> Array:
@@ -80,7 +99,8 @@ def _plain(name: str) -> tuple[str, bool]:
 def write_scores(path: PathLike, trials: Trials, scores: Array) -> None:
     """Write enrolment, test and score between tabs. Trials whose score is NaN are left out."""
     kept = ~np.isnan(scores)
-    write_rows(path, "%s\t%s\t%.9g\n", [each[kept] for each in (*name_columns(trials), scores)])
+    columns = *name_columns(trials, path), scores
+    write_rows(path, "%s\t%s\t%.9g\n", [column[kept] for column in columns])
 
 
 def write_submission(

@@ -2,21 +2,25 @@
 
 import csv
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 from statistics import mode
 
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.data.cells import to_number
+from voxkin.data.cells import is_number, restored, to_number
 from voxkin.data.text import chunks, problem
 from voxkin.errors import DataError
 from voxkin.files import PathLike
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
+
 _SAMPLE = 200  # lines from which the layout is judged
 _DECIMAL_COMMA = re.compile(r"(?<![^ ])[-+]?\d+,\d+(?:[eE][-+]?\d+)?(?![^ ])")
+_THOUSANDS = r"[-+−]?[1-9]\d{0,2}[%s]\d{3}"  # or a fraction with three places
 
 
 @dataclass(frozen=True)
@@ -35,13 +39,6 @@ class Block:
         except DataError as error:
             raise problem(self.path, self.lines[-1 - len(list(cells))], error) from None
 
-    def numbers(self, column: int) -> Array:
-        """A column as float64, with NaN where a value is absent."""
-        try:
-            return self.convert(column, float, np.float64)
-        except ValueError:
-            return self.convert(column, to_number, np.float64)
-
 
 class Table:
     """A table that is read once, from top to bottom.
@@ -51,20 +48,25 @@ class Table:
     """
 
     def __init__(self, path: PathLike, names: Mapping[str, str], *needs: Collection[str]) -> None:
-        self.path = path
-        self.header: list[str] = []
-        self.roles: dict[str, int] = {}
-        self._chunks = chunks(path)
-        first, text = next((each for each in self._chunks if each[1].strip()), (1, ""))
+        self.path, self._names, self._needs = path, names, needs
+        self._rest = chunks(path)
+        self._top = first, text = next((each for each in self._rest if each[1].strip()), (1, ""))
         numbered = enumerate(text.split("\n"), first)
         filled = (each for each in numbered if each[1].strip(" \t,;") and each[1][:2] != "# ")
-        head = dict(islice(filled, _SAMPLE))
-        self.separator = _separator(list(head.values()))
-        rows = {n: row for n, line in head.items() if (row := self._cells(n, line))}
+        self._head = dict(islice(filled, _SAMPLE))
+        self.split_at(_separator(list(self._head.values())))
+
+    def split_at(self, separator: str) -> None:
+        """Find the header and the width anew, before any row is read. A space includes tabs."""
+        self.separator = separator
+        self.header: list[str] = []
+        self.roles: dict[str, int] = {}
+        first, text = self._top
+        rows = {n: row for n, line in self._head.items() if (row := self._cells(n, line))}
         if not rows:
-            raise DataError(f"{path}: is empty")
-        top = {n: _roles(row, names) for n, row in islice(rows.items(), 20)}
-        if headers := [n for n in top if any(top[n].keys() >= set(need) for need in needs)]:
+            raise DataError(f"{self.path}: is empty")
+        top = {n: _roles(row, self._names) for n, row in islice(rows.items(), 20)}
+        if headers := [n for n in top if any(top[n].keys() >= set(need) for need in self._needs)]:
             line = max(headers, key=lambda n: len(top[n]))
             self.header, self.roles, self.width = rows[line], top[line], len(rows[line])
             self._check_header(line)
@@ -78,14 +80,64 @@ class Table:
                 if len(row) == self.width or (len(row) > 1 and n + 1 in rows)
             )
         self.sample = [row for n, row in rows.items() if n >= start]
-        self._chunks = chain([(start, text.split("\n", start - first)[-1])], self._chunks)
+        self._chunks = chain([(start, text.split("\n", start - first)[-1])], self._rest)
 
     def take_header(self) -> None:
         """Take the first row for a header, although its headings are not known ones."""
         self.header = self.sample.pop(0)
         self.width = len(self.header)
 
+    def words(self, column: int) -> str:
+        """A heading as lower-case words: `startTime (s)` gives `start time s`."""
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z\d])", " ", self.header[column])
+        return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+    def cells(self, column: int) -> list[str]:
+        """The filled cells near the top of a column."""
+        return [row[column] for row in self.sample if column < len(row) and row[column]]
+
+    def mostly(self, suits: Callable[[str], object], column: int) -> bool:
+        """Whether there are such cells, and half of them or more suit, in lower case."""
+        cells = self.cells(column)
+        return 2 * sum(bool(suits(cell.lower())) for cell in cells) >= len(cells) > 0
+
+    def unread(self, taken: Iterable[int] = ()) -> list[int]:
+        """The headed columns that have no role, and are not `taken` for something else."""
+        return sorted(set(range(len(self.header))) - {*self.roles.values(), *taken})
+
+    def refusal(self, column: int, cause: str) -> DataError:
+        """The error for a whole column."""
+        return problem(self.path, self._header_line, f"the column {self.header[column]!r} {cause}")
+
+    def number(self, cell: str) -> float:
+        """As `to_number`, but `1,200` is refused where the table leaves its meaning open."""
+        if self._ambiguous and self._ambiguous.fullmatch(cell):
+            raise DataError(
+                f"{cell!r} may be a fraction or thousands; write numbers without grouping them, "
+                "and with one kind of decimal mark"
+            )
+        return to_number(cell)
+
+    def numbers(self, block: Block, column: int) -> Array:
+        """A column as float64, with NaN where a value is absent."""
+        try:
+            return block.convert(column, float, np.float64)
+        except ValueError:
+            return block.convert(column, self.number, np.float64)
+
+    @cached_property
+    def _ambiguous(self) -> re.Pattern[str] | None:
+        """A mark may group thousands if the other is seen in fractions."""
+        clear = re.compile(rf"(?!{_THOUSANDS % ',.'}$)[-+−]?[\d,.]*([,.])\d+(?:[eE][-+]?\d+)?")
+        found = (clear.fullmatch(cell) for row in self.sample for cell in row)
+        decimal = {number[1] for number in found if number and is_number(number[0])}
+        if self.separator == "," and not decimal:
+            decimal = {"."}
+        grouping = "".join({".": ",", ",": "."}[mark] for mark in decimal)
+        return re.compile(_THOUSANDS % grouping) if grouping else None
+
     def _check_header(self, line: int) -> None:
+        self._header_line = line
         headings = [heading.lower() for heading in self.header]
         for column in self.roles.values():
             if headings.count(headings[column]) > 1:
@@ -94,6 +146,7 @@ class Table:
     def _cells(self, number: int, line: str) -> list[str]:
         if line.startswith("# "):
             return []
+        line = line.replace("\t", " ") if self.separator == " " else line
         if '"' in line:
             reader = csv.reader([line + "\n"], delimiter=self.separator, skipinitialspace=True)
             try:
@@ -103,7 +156,7 @@ class Table:
             if cells[-1].endswith("\n"):
                 raise problem(self.path, number, "a quote is left open, or a cell has a line break")
         elif self.separator == " ":
-            return [cell for cell in line.replace("\t", " ").split(" ") if cell]
+            return [cell for cell in line.split(" ") if cell]
         else:
             cells = line.split(self.separator)
         cells = [cell.strip() for cell in cells]
@@ -130,7 +183,11 @@ class Table:
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Yield each row's filled cells by role, with its line number."""
         for number, row in self.rows():
-            yield number, {role: row[column] for role, column in self.roles.items() if row[column]}
+            yield number, self.record(row)
+
+    def record(self, row: Sequence[str]) -> dict[str, str]:
+        """A row's filled cells by role."""
+        return {role: restored(row[column]) for role, column in self.roles.items() if row[column]}
 
     def blocks(self) -> Iterator[Block]:
         """Yield the same cells as `rows`, with no Python work per row where the text is tidy."""
@@ -142,9 +199,12 @@ class Table:
 
     def _split_tidy(self, text: str) -> list[list[str]] | None:
         gap, stride, count = self.separator, self.width + 1, text.count("\n")
+        text = text.replace("\t", " ") if gap == " " else text
         text = text.replace("\n", f"{gap}\0{gap}")  # a marker cell ends each row
-        untidy = ['"', "# ", gap * 2, *(["\t"] if gap == " " else [f" {gap}", f"{gap} "])]
-        possible = (mark for mark in untidy if all(map(text.__contains__, mark)))  # much quicker
+        untidy = ['"', "# ", gap * 2, f" {gap}", f"{gap} "]
+        possible = (
+            mark for mark in set(untidy) if all(map(text.__contains__, mark))
+        )  # much quicker
         if not count or text[0] in (gap, " ") or any(mark in text for mark in possible):
             return None
         cells = text.split(gap)[:-1]

@@ -1,5 +1,6 @@
 """Trial lists and keys, as index arrays over the names that they use."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,11 +10,11 @@ from functools import lru_cache
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.data.cells import quoted, to_gender, to_label
-from voxkin.data.layouts import TRIAL_HEADINGS, guess_roles
+from voxkin.data.cells import defused, quoted, restored, to_gender, to_label
+from voxkin.data.layouts import TRIAL_HEADINGS, trial_roles
 from voxkin.data.numbering import Numbering
 from voxkin.data.recording import Recording, parse_channel
-from voxkin.data.tables import Block, Table
+from voxkin.data.tables import TABLE_SUFFIXES, Block, Table
 from voxkin.data.text import problem, write_text
 from voxkin.errors import DataError
 from voxkin.files import PathLike
@@ -49,7 +50,7 @@ def read_trials(path: PathLike) -> Trials:
 def read_trial_table(path: PathLike, *, scored: bool) -> tuple[Trials, Array]:
     """Read trials and, if `scored`, their scores; otherwise the second array is empty."""
     table = Table(path, TRIAL_HEADINGS, ("enroll", "test"), ("score", "label"))
-    roles = table.roles or guess_roles(table, scored=scored)
+    roles = trial_roles(table, scored=scored)
     if scored and "score" not in roles:
         raise DataError(f"{path}: has no column named score or LLR")
     if not scored and not {"enroll", "test"} <= roles.keys():
@@ -68,17 +69,17 @@ def read_trial_table(path: PathLike, *, scored: bool) -> tuple[Trials, Array]:
         if "label" in roles:
             parts["label"].append(block.convert(roles["label"], to_label, np.bool_))
         if scored:
-            parts["score"].append(block.numbers(roles["score"]))
+            parts["score"].append(table.numbers(block, roles["score"]))
     if not parts:
         raise DataError(f"{path}: has no trials")
     arrays = {role: np.concatenate(parts.pop(role)) for role in list(parts)}
     trials = Trials(
-        list(indices["enroll"].names),
-        list(indices["test"].names),
+        list(map(restored, indices["enroll"].names)),
+        list(map(restored, indices["test"].names)),
         arrays["enroll"],
         arrays["test"],
         arrays.get("label"),
-        {name: to_gender(cell) for name, cell in genders.items()},
+        {restored(name): to_gender(cell) for name, cell in genders.items()},
         str(path),
     )
     return trials, arrays.get("score", np.empty(0))
@@ -88,6 +89,14 @@ def _names(block: Block, roles: dict[str, int], role: str) -> Sequence[str]:
     if role not in roles:  # bare scores and labels
         return [f"line{line}" for line in block.lines]
     names = block.columns[roles[role]]
+    if (again := block.columns[roles.get(f"{role}2", roles[role])]) != names:
+        row = list(map(str.__eq__, names, again)).index(False)
+        raise problem(
+            block.path,
+            block.lines[row],
+            f"has both {names[row]!r} and {again[row]!r} as its {role}; paste only lists that "
+            "are in one order, and separate names that contain spaces by tabs",
+        )
     if role == "enroll" or "side" not in roles:
         return names
     return list(map(str.__add__, names, block.convert(roles["side"], _side_suffix, object)))
@@ -101,18 +110,25 @@ def _side_suffix(cell: str) -> str:
 def write_trials(path: PathLike, trials: Trials) -> None:
     """Write `[1|0] enrolment test`, with tabs in place of spaces if a name has a space."""
     gap = "\t" if any(" " in name for name in trials.enroll_names + trials.test_names) else " "
-    columns = name_columns(trials)
+    columns = name_columns(trials, path)
     if trials.labels is None:
         write_rows(path, f"%s{gap}%s\n", columns)
     else:
         write_rows(path, f"%d{gap}%s{gap}%s\n", [trials.labels, *columns])
 
 
-def name_columns(trials: Trials) -> list[Array]:
-    """Each trial's two names, in quotes where a reader could take them for something else."""
+def name_columns(trials: Trials, path: PathLike) -> list[Array]:
+    """Each trial's two names, as cells that no reader of `path` takes for something else."""
     special = re.compile(r'[\t",;|]|^#')
+    # Real names start with a minus or a plus too, and other toolkits need those as they are.
+    spreadsheet = os.fspath(path).lower().endswith(TABLE_SUFFIXES)
+
+    def cell(name: str) -> str:
+        name = defused(name) if spreadsheet or "=" in name or "'" in name else name
+        return quoted(name) if special.search(name) else name
+
     return [
-        np.array([quoted(n) if special.search(n) else n for n in names], object)[index]
+        np.array(list(map(cell, names)), object)[index]
         for names, index in ((trials.enroll_names, trials.enroll), (trials.test_names, trials.test))
     ]
 

@@ -66,5 +66,5 @@ def _both(flags: Array, gap: int) -> Array:
 def _averaged(rows: Array, width: int) -> Array:
     """Each row as the mean of the `width` rows around it."""
     mirrored = np.pad(rows, ((width // 2, width // 2), (0, 0)), "symmetric")
-    means: Array = sum(mirrored[n : n + len(rows)] for n in range(width)) / np.float32(width)
-    return means
+    sums: Array = sum((mirrored[n : n + len(rows)] for n in range(1, width)), mirrored[: len(rows)])
+    return sums / width

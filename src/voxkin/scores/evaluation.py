@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import asdict
 
 from voxkin.data.metadata import read_metadata
-from voxkin.data.score_files import scores_for
+from voxkin.data.score_files import distinct, scores_for
 from voxkin.data.trials import read_trials
 from voxkin.errors import DataError
 from voxkin.files import PathLike
@@ -47,12 +47,12 @@ def evaluate(
     for output in filter(None, [det, report]):
         reserve(output)
     key = read_trials(key_path)
-    labels = key.labels
-    if labels is None or labels.all() or not labels.any():
+    if key.labels is None or key.labels.all() or not key.labels.any():
         raise DataError(f"{key_path}: a key needs trials labelled as target and as non-target")
     facts = read_metadata(metadata) if metadata else {}
+    key, scores = distinct(key, scores_for(key, scores_path))
+    labels = np.asarray(key.labels)
     enroll, test = speakers_of(key, facts, metadata)
-    scores = scores_for(key, scores_path)
     if infinite := np.flatnonzero(np.isinf(scores)).tolist():
         raise DataError(f"{scores_path}: {key.name(infinite[0])!r} scores infinity")
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from voxkin.arrays import Array
 from voxkin.data.metadata import read_metadata
-from voxkin.data.score_files import read_scores, scores_for
+from voxkin.data.score_files import distinct, read_scores, scores_for
 from voxkin.data.trials import Trials
 from voxkin.errors import DataError
 from voxkin.files import PathLike
@@ -25,7 +25,7 @@ def fuse(
     if len(score_paths) < 2:
         raise DataError("fusion needs at least two score files")
     first, *others = score_paths
-    trials, scores = read_scores(first)
+    trials, scores = distinct(*read_scores(first))
     speakers, _ = speakers_of(trials, read_metadata(metadata) if metadata else {}, metadata)
     if speakers is None:  # numbered by name, so that the order of the lines does not matter
         speakers = np.unique(trials.enroll_names, return_inverse=True)[1][trials.enroll]
