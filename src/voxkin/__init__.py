@@ -23,7 +23,8 @@ _HOMES = {
     "scores.fusion": ["fuse"],
     "scores.metrics": ["Costs", "measure"],
     "store.identification": ["Identification"],
-    "store.speakers": ["Speaker", "Store"],
+    "store.rows": ["Speaker"],
+    "store.speakers": ["Store"],
     "streaming": ["Stream"],
     "verification.decision": ["Decision"],
 }
@@ -57,7 +58,7 @@ if TYPE_CHECKING:
     from voxkin.scores.metrics import Costs as Costs
     from voxkin.scores.metrics import measure as measure
     from voxkin.store.identification import Identification as Identification
-    from voxkin.store.speakers import Speaker as Speaker
+    from voxkin.store.rows import Speaker as Speaker
     from voxkin.store.speakers import Store as Store
     from voxkin.streaming import Stream as Stream
     from voxkin.verification.decision import Decision as Decision

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import zlib
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from voxkin.filetypes import is_model
 FORMAT_VERSION = 1
 _KEY = "voxkin"
 _MAX_HEADER_BYTES = 16 << 20
+_WHOLE_FLOAT = re.compile(rb"(?<=\d)\.0(?=[],}])")
 Tree = TypeVar("Tree")
 
 
@@ -65,9 +67,9 @@ def decode(data: bytes, kind: type[Tree], name: str) -> Tree:
 
 
 def fingerprint(tree: object) -> str:
-    """A name that changes whenever anything in the tree does."""
+    """A name that changes whenever anything in the tree does. Saving makes 20 Hz 20.0: not that."""
     text, arrays = _split(tree)
-    digest = hashlib.sha256(text)
+    digest = hashlib.sha256(_WHOLE_FLOAT.sub(b"", text))
     for array in arrays.values():
         digest.update(str(array.shape).encode())
         digest.update(array.data)

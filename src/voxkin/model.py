@@ -1,7 +1,7 @@
 """A trained model: load it, make voiceprints, and compare them."""
 
-from collections.abc import Collection, Sequence
-from functools import cache, partial
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from voxkin import artifact
 from voxkin.arrays import Array
 from voxkin.audio.reading import MAX_SECONDS, describe
-from voxkin.audio.signal import Source
+from voxkin.audio.signal import Audio, Source
 from voxkin.errors import DataError, ModelError
 from voxkin.files import PathLike
 from voxkin.material.sources import pieces
@@ -86,13 +86,36 @@ class Model(artifact.Part, frozen=True):
         max_seconds: float = MAX_SECONDS,
     ) -> Voiceprint:
         """Reduce a recording. Its `role`, and the bands it is scored `against`, only save work."""
-        parts = []
+        found = self.analyze(
+            source, role, channel=channel, against=against, line=line, max_seconds=max_seconds
+        )
+        return replace(Voiceprint.merge([part for _, part in found]), model=self.identity())
+
+    def analyze(
+        self,
+        source: Source,
+        role: Role = "either",
+        *,
+        channel: int | None = None,
+        against: Collection[int] = (),
+        line: str = "",
+        max_seconds: float = MAX_SECONDS,
+    ) -> Iterator[tuple[Audio | Array, Voiceprint]]:
+        """Each piece of a recording, with its voiceprint. These carry no identity."""
         for piece in pieces(source, channel=channel, max_seconds=max_seconds):
             try:
-                parts.append(analyze(piece, self.bands, role, against=against, line=line))
+                part = analyze(piece, self.bands, role, against=against, line=line)
             except DataError as error:
                 raise error.about(describe(source)) from error
-        return Voiceprint.merge(parts)
+            yield piece, part
+
+    def identity(self) -> str:
+        """A hash of all that shapes a voiceprint, which a calibration and a direction do not."""
+        return self._identity
+
+    @cached_property
+    def _identity(self) -> str:
+        return artifact.fingerprint(self.scoring("both").bands)
 
     def compare(
         self,
@@ -105,19 +128,25 @@ class Model(artifact.Part, frozen=True):
     ) -> Decision:
         """Is it the same speaker? `channel` counts from 0, and applies to stereo files."""
         rate = self.rate(false_accept_rate)
-        read = partial(self.voiceprint, channel=channel, max_seconds=max_seconds)
-        first = enrollment if isinstance(enrollment, Voiceprint) else read(enrollment, "enrollment")
-        gallery = self.gallery([first])
-        second = test if isinstance(test, Voiceprint) else read(test, "test", against=gallery.bands)
+
+        def read(given: Source | Voiceprint, role: Role, against: Collection[int]) -> Voiceprint:
+            if isinstance(given, Voiceprint):
+                return given
+            found = self.analyze(
+                given, role, channel=channel, against=against, max_seconds=max_seconds
+            )
+            return Voiceprint.merge([part for _, part in found])
+
+        gallery = self.gallery([first := read(enrollment, "enrollment", ())])
+        second = read(test, "test", gallery.bands)
         decision = self.decide(gallery.score([second], Pairs.all(1, 1)), 0, rate)
         for role, given, voiceprint in ("enrolment", enrollment, first), ("test", test, second):
             if voiceprint.reason:
-                name = given if isinstance(given, str | Path) else f"the {role}"
-                return replace(decision, reason=f"{name} {voiceprint.reason}")
+                return replace(decision, reason=why_unusable(given, role, voiceprint))
         return decision
 
     def gallery(self, voiceprints: Sequence[Voiceprint], genders: Sequence[str] = ()) -> Gallery:
-        return Gallery(self.bands, voiceprints, genders, self.familiar)
+        return Gallery(self.bands, voiceprints, genders, self.familiar, self.identity)
 
     def rate(self, false_accept_rate: float | None) -> float:
         """The false-accept rate that was asked for, or else the model's own."""
@@ -145,6 +174,11 @@ class Model(artifact.Part, frozen=True):
             if unsuspecting >= decision.threshold:
                 return replace(decision, reason=_SHARED)
         return decision
+
+
+def why_unusable(source: Source | Voiceprint, role: str, voiceprint: Voiceprint) -> str:
+    name = source if isinstance(source, str | Path) else f"the {role}"
+    return f"{name} {voiceprint.reason}"
 
 
 def as_model(model: Model | PathLike | None) -> Model:

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from voxkin.arrays import Array
 from voxkin.audio.reading import read_audio
+from voxkin.audio.signal import Audio
 from voxkin.errors import AudioError
 from voxkin.model import Model
 from voxkin.verification.decision import Decision
@@ -32,7 +33,12 @@ class Stream:
         read_audio((np.zeros(0), rate))  # refuses an impossible rate before memory is set aside
         self._buffer, self._filled = np.empty(MAX_SECONDS * int(rate), np.float32), 0
         self.finished = False
-        self.decision = self._look(0)
+        self._decision = self._look(0)
+
+    @property
+    def decision(self) -> Decision:
+        """The answer so far."""
+        return self._decision
 
     @property
     def seconds(self) -> float:
@@ -52,25 +58,28 @@ class Stream:
         if len(samples) == room:
             return self.finish()
         if passed := [seconds for seconds in LOOKS if before < seconds <= self.seconds]:
-            self.decision = self._look(passed[-1])
+            self._decision = self._look(passed[-1])
         return self.decision
 
     def finish(self) -> Decision:
         """Decide on all that was fed, and let go of the audio."""
         if not self.finished:
-            self.decision = self._compare(self._filled, self._false_accept_rate)
-            self.finished, self._buffer = True, np.empty(0, np.float32)
+            self._end(self._compare(self._audio(self._filled), self._false_accept_rate))
         return self.decision
+
+    def _end(self, decision: Decision) -> None:
+        self._decision, self.finished, self._buffer = decision, True, np.empty(0, np.float32)
 
     def _look(self, seconds: int) -> Decision:
         """An early accept needs more evidence, and nobody is rejected before they have finished."""
-        decision = self._compare(
-            seconds * int(self._rate), self._false_accept_rate * SHARE_OF_A_LOOK
-        )
+        audio = self._audio(seconds * int(self._rate))
+        decision = self._compare(audio, self._false_accept_rate * SHARE_OF_A_LOOK)
         if decision.decision == "reject":
             return replace(decision, decision="inconclusive", reason="no match so far")
         return decision
 
-    def _compare(self, samples: int, false_accept_rate: float) -> Decision:
-        audio = self._buffer[:samples], self._rate
+    def _audio(self, samples: int) -> Audio:
+        return Audio(self._buffer[:samples], int(self._rate))
+
+    def _compare(self, audio: Audio, false_accept_rate: float) -> Decision:
         return self._model.compare(self._enrollment, audio, false_accept_rate=false_accept_rate)

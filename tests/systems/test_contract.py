@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 import voxkin
 from voxkin import artifact
 from voxkin.systems.registry import SYSTEMS, recipe_for
+from voxkin.verification.voiceprint import Voiceprint
 
 SMALL = {"components": 16, "mapping_components": 8, "dimensions": 30, "nap_rank": 10}
 SMALL |= {"calibrate": False, "telephone_band": False, "shortest_segment": 6, "longest_segment": 8}
@@ -77,6 +78,26 @@ def test_scores(model, trials, tmp_path):
         assert_allclose(alone.score, scores[trial], rtol=1e-3, atol=1e-3)
         assert (alone.decision, alone.llr) == ("inconclusive", None)
         assert "not calibrated" in alone.reason
+
+
+def test_a_store(model, trials, tmp_path):
+    """It takes a second enrolment, scores as the model does, and knows its own recordings."""
+    members = [member for band in model.bands for member in band.members.values()]
+    if any(each.probes_frames and each.direction != "forward" for each in members):
+        with pytest.raises(voxkin.VoxkinError, match="keeps no frames"):
+            voxkin.Store(tmp_path / "speakers.db", model=model)
+        return
+    store = voxkin.Store(tmp_path / "speakers.db", model=model)
+    enrolled, test = trials.name(0).split()
+    parts = [enrolled.replace("@0-9", span) for span in ("@0-3", "@3-6", "@6-9")]
+    store.enroll("ann", *parts[:2])
+    assert store.enroll("ann", parts[2]).recordings == 3
+    direct = model.compare(Voiceprint.merge(list(map(model.voiceprint, parts))), test).score
+    scores = store.verify("ann", test).score, store.identify(test).ranking[0].score
+    assert_allclose(scores, direct, rtol=0.02, atol=0.02)
+    assert "already holds" in store.verify("ann", parts[1]).reason
+    store.remove("ann")
+    assert store.speakers() == []
 
 
 def test_bad_audio_is_refused(model, clips, tmp_path):

@@ -1,6 +1,7 @@
 """Scoring a list of trials."""
 
 import logging
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -98,7 +99,14 @@ def score(
         gallery = model.gallery(merged, located.genders)
         if not any(each.probes_frames for band in model.bands for each in band.members.values()):
             reader = replace(reader, known=outcomes)  # an enrolment serves as a test
-        scores, faults = _score_tests(reader, gallery, listed, located)
+        scores, faults, uncalibrated = _score_tests(reader, gallery, listed, located)
+    for bands, count in sorted(uncalibrated.items()):
+        _log.warning(
+            "%d trials score 0, as the model is not calibrated for their bands (%s Hz). "
+            "Calibrate it on such recordings.",
+            count,
+            bands,
+        )
     faults |= {name: _fault(outcome) for name, outcome in outcomes.items()}
     problems |= {name: error for name, (error, _) in faults.items() if error}
     problems.settle()
@@ -120,7 +128,7 @@ def _fault(outcome: Voiceprint | VoxkinError) -> _Fault:
 
 def _score_tests(
     reader: Reader, gallery: Gallery, trials: Trials, located: Located
-) -> tuple[Array, dict[Recording, _Fault]]:
+) -> tuple[Array, dict[Recording, _Fault], Counter[str]]:
     """Tests stream through in batches, so memory grows with the enrolments alone."""
     tests = parallel.batches(located.tests, _TESTS_AT_ONCE)
     places = dict(groups(trials.test // _TESTS_AT_ONCE))
@@ -130,17 +138,21 @@ def _score_tests(
     ]
     scores = np.empty(len(trials))
     faults: dict[Recording, _Fault] = {}
+    uncalibrated: Counter[str] = Counter()
     done = parallel.each(partial(_score_batch, reader, gallery), jobs, "Scoring")
-    for (batch, at), (batch_scores, batch_faults) in zip(places.items(), done, strict=True):
+    for (batch, at), (batch_scores, batch_faults, counts) in zip(places.items(), done, strict=True):
         scores[at] = batch_scores
         faults.update(zip(tests[batch], batch_faults, strict=True))
-    return scores, faults
+        uncalibrated.update(counts)
+    return scores, faults, uncalibrated
 
 
 def _score_batch(
     reader: Reader, gallery: Gallery, job: tuple[Sequence[Recording], Pairs]
-) -> tuple[Array, list[_Fault]]:
+) -> tuple[Array, list[_Fault], dict[str, int]]:
+    """The scores, each test's fault, and how many trials each uncalibrated pair of bands has."""
     outcomes = [reader("test", gallery.bands, recording) for recording in job[0]]
     tests = [_UNREAD if isinstance(each, VoxkinError) else each for each in outcomes]
-    scores = gallery.score(tests, job[1]).fused(reader.model.calibrations)
-    return scores, list(map(_fault, outcomes))
+    scored, known = gallery.score(tests, job[1]), reader.model.calibrations
+    counts = {b: len(at) for b, at in scored.by_bands().items() if known and b not in known}
+    return scored.fused(known), list(map(_fault, outcomes)), counts

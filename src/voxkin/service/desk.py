@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from voxkin.errors import StoreError, TooLongError, UnknownSpeakerError, VoxkinError
 from voxkin.parallel import Threads
 from voxkin.service.limits import Attempts, Limits
-from voxkin.store.admission import checked_name
+from voxkin.store.names import checked_name
 from voxkin.store.speakers import Store
 
 Result = TypeVar("Result")

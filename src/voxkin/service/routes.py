@@ -11,7 +11,7 @@ from voxkin.frontend.speech import Speech
 from voxkin.material.sources import TELEPHONE
 from voxkin.service.desk import Desk
 from voxkin.store.identification import Identification
-from voxkin.store.speakers import Speaker
+from voxkin.store.rows import Speaker
 from voxkin.verification.decision import Decision
 
 Rate = Annotated[float, Query(gt=0, le=0.5, default_factory=lambda: None)]

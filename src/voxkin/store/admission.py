@@ -1,58 +1,85 @@
 """What may be enrolled: speech, of one voice, and the same voice as the rest of the enrolment."""
 
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+import numpy as np
+
+from voxkin.arrays import Array
 from voxkin.audio.reading import describe
 from voxkin.audio.signal import Audio, Source
 from voxkin.errors import EnrollmentError
-from voxkin.material.sources import pieces
 from voxkin.model import Model
-from voxkin.verification.voiceprint import Voiceprint, analyze
+from voxkin.scorers.pairs import Pairs
+from voxkin.store.samples import Sample
+from voxkin.verification.voiceprint import Voiceprint
 from voxkin.verification.voices import TWO_VOICES, unity
-
-MAX_NAME_LENGTH = 200
-_SOMEONE_ELSE = -2.0  # a log ratio: seven times likelier from another speaker
-
-
-def checked_name(name: str) -> str:
-    """The same accents can be typed in two ways, and must name one speaker."""
-    name = unicodedata.normalize("NFC", name).strip()
-    unprintable = any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name)
-    if unprintable or not 0 < len(name) <= MAX_NAME_LENGTH:
-        raise EnrollmentError(f"a name is 1 to {MAX_NAME_LENGTH} characters on one line")
-    return name
 
 
 def admitted(
     model: Model, source: Source, *, channel: int | None, max_seconds: float, force: bool
-) -> Voiceprint:
-    parts = []
-    for piece in pieces(source, channel=channel, max_seconds=max_seconds):
-        parts.append(analyze(piece, model.bands, "enrollment"))
-        if force or not isinstance(piece, Audio):
-            continue
-        if unity(piece, model.bands, model.calibrations) < TWO_VOICES:
-            raise EnrollmentError(
-                f"{describe(source)}: seems to hold two voices, so nothing was enrolled. "
-                "Name one speaker's part, as in call.wav@10-25, or force it"
-            )
-    voiceprint = Voiceprint.merge(parts)
-    if voiceprint.reason:
-        raise EnrollmentError(f"{describe(source)}: {voiceprint.reason}, so nothing was enrolled")
-    return voiceprint
+) -> Sample:
+    """Its voiceprint serves on either side, since it is tested against the enrolment first."""
+
+    def checked() -> Iterator[tuple[Audio | Array, Voiceprint]]:
+        for piece, part in model.analyze(source, channel=channel, max_seconds=max_seconds):
+            if (
+                not force
+                and isinstance(piece, Audio)
+                and unity(piece, model.bands, model.calibrations) < TWO_VOICES
+            ):
+                raise _refusal(describe(source), "seems to hold two voices", "two_voices")
+            yield piece, part
+
+    sample = Sample.of(checked())
+    if sample.voiceprint.reason:
+        raise _refusal(describe(source), sample.voiceprint.reason, "no_speech")
+    return sample
 
 
 def check_same_voice(
-    model: Model, new: Sequence[tuple[str, Voiceprint]], enrolled: Sequence[Voiceprint]
+    model: Model, names: Sequence[str], new: Sequence[Voiceprint], enrolled: Sequence[Voiceprint]
 ) -> None:
-    """Judge each new recording by those enrolled or, if there are none, by the other new ones."""
-    ratios = []
-    for place, (name, voiceprint) in enumerate(new):
-        if others := enrolled or [other for n, (_, other) in enumerate(new) if n != place]:
-            ratios.append((model.compare(Voiceprint.merge(others), voiceprint).llr or 0.0, name))
-    if ratios and (worst := min(ratios))[0] < _SOMEONE_ELSE:
-        raise EnrollmentError(
-            f"{worst[1]}: sounds like someone else (log ratio {worst[0]:.1f}), so nothing was "
-            "enrolled. Force it if you are sure"
-        )
+    """Refuse what `verify` would reject. The message has no ratio, which would guide a guesser."""
+    if not model.calibrations:
+        return
+    voices = _voices(model, new)
+    if enrolled:
+        tests = [*new, *(Voiceprint.merge([new[n] for n in voice]) for voice in voices)]
+        firsts = [*range(len(new)), *(voice[0] for voice in voices)]
+        if (ratios := _ratios(model, [Voiceprint.merge(enrolled)], tests)[0]).min() < 0:
+            odd = names[firsts[ratios.argmin()]]
+            raise _refusal(odd, "sounds like someone else, not the one enrolled", "other_voice")
+    elif len(voices) > 1:
+        main, *_, odd = (names[voice[0]] for voice in sorted(voices, key=len, reverse=True))
+        raise _refusal(odd, f"sounds like someone else, not the speaker of {main}", "other_voice")
+
+
+def _voices(model: Model, voiceprints: Sequence[Voiceprint]) -> list[list[int]]:
+    """Merge the two most alike groups, for as long as the evidence points to one speaker.
+
+    Judging each against all the others would let a recording's twin among them vouch for it.
+    """
+    groups, merged = {n: [n] for n in range(len(voiceprints))}, list(voiceprints)
+    if len(groups) == 1:
+        return [[0]]
+    ratios = _ratios(model, merged, merged)
+    ratios = (ratios + ratios.T) / 2
+    np.fill_diagonal(ratios, -np.inf)
+    while ratios.max() >= 0:
+        kept, joined = sorted(divmod(int(ratios.argmax()), len(ratios)))
+        groups[kept] += groups.pop(joined)
+        merged[kept] = Voiceprint.merge([merged[kept], merged[joined]])
+        ratios[joined] = ratios[:, joined] = -np.inf
+        if others := [n for n in groups if n != kept]:
+            row = _ratios(model, [merged[kept]], [merged[n] for n in others])[0]
+            ratios[kept, others] = ratios[others, kept] = row
+    return list(groups.values())
+
+
+def _ratios(model: Model, enrollments: Sequence[Voiceprint], tests: Sequence[Voiceprint]) -> Array:
+    scored = model.gallery(enrollments).score(tests, Pairs.all(len(enrollments), len(tests)))
+    return scored.fused(model.calibrations).reshape(len(enrollments), len(tests))
+
+
+def _refusal(name: str, cause: str, code: str) -> EnrollmentError:
+    return EnrollmentError(f"{name}: {cause}, so nothing was enrolled", code=code)

@@ -1,38 +1,32 @@
 """The store's public face: enrol, verify, identify, list and remove."""
 
-import hashlib
-import sqlite3
 import threading
+from collections.abc import Sequence
 from functools import partial
-from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
+from sqlite3 import Connection
 
-import msgspec
+from msgspec.structs import replace
 
 from voxkin import artifact
 from voxkin.audio.reading import MAX_SECONDS, describe
 from voxkin.audio.signal import Source
-from voxkin.errors import EnrollmentError, StoreError, UnknownSpeakerError
+from voxkin.errors import EnrollmentError, StoreError
 from voxkin.files import PathLike
-from voxkin.model import Model, as_model
-from voxkin.store.admission import admitted, check_same_voice, checked_name
+from voxkin.model import Model, as_model, why_unusable
+from voxkin.store import rows
+from voxkin.store.admission import admitted, check_same_voice
 from voxkin.store.database import Database, default_path
 from voxkin.store.identification import Identification, identify
-from voxkin.store.packing import pack, unpack
+from voxkin.store.names import checked_name, new_name
+from voxkin.store.rows import Speaker
+from voxkin.store.samples import REPLAY, Sample, is_replay
+from voxkin.store.streams import StoreStream
 from voxkin.streaming import Stream
+from voxkin.systems.member import Role
 from voxkin.verification.decision import Decision
 from voxkin.verification.gallery import Gallery
 from voxkin.verification.voiceprint import Voiceprint
-
-ENOUGH_SECONDS = 20.0  # of speech: less can be verified against, with more inconclusive answers
-
-
-class Speaker(msgspec.Struct, frozen=True):
-    name: str
-    recordings: int
-    seconds: float  # of speech
-    seconds_needed: float  # to reach ENOUGH_SECONDS
 
 
 class Store:
@@ -49,30 +43,26 @@ class Store:
         """A new store takes `model`, or the built-in one. An existing store keeps its own."""
         self.path = default_path() if path is None else Path(path)
         self._max_seconds, self._lock = max_seconds, threading.RLock()
-        self._model: tuple[int, Model] | None = None
-        self._gallery: tuple[int, list[str], Gallery] | None = None
+        self._model: tuple[bytes, Model] | None = None
+        self._gallery: tuple[object, list[str], Gallery] | None = None
         given = None if model is None else _storable(as_model(model))
         first_model = (lambda: artifact.encode(as_model(given))) if create else None
         self._database = Database(self.path, first_model)
-        if given and not self._shares_voiceprints(given):
+        if given and not _share_voiceprints(given, self.model):
             raise StoreError(
                 f"{self.path}: was made with another model, which its voiceprints need"
             )
 
     @property
     def model(self) -> Model:
-        with self._lock, self._database.reading() as database:
-            (revision,) = database.execute("SELECT model FROM revisions").fetchone()
-            if self._model is None or self._model[0] != revision:
-                (file,) = database.execute("SELECT file FROM model").fetchone()
-                self._model = revision, artifact.decode(file, Model, str(self.path))
-            return self._model[1]
+        with self._database.reading() as database:
+            return self._model_in(database)
 
     def recalibrate(self, model: Model) -> None:
         """Take a new calibration of the store's own model. Voiceprints stay as they are."""
-        if not self._shares_voiceprints(model):
-            raise StoreError(f"{self.path}: only a calibration of its own model can be taken")
         with self._database.writing() as database:
+            if not _share_voiceprints(model, self._model_in(database)):
+                raise StoreError(f"{self.path}: only a calibration of its own model can be taken")
             database.execute("UPDATE model SET file = ?", [artifact.encode(model)])
             database.execute("UPDATE revisions SET model = model + 1, speakers = speakers + 1")
 
@@ -80,30 +70,33 @@ class Store:
         self, name: str, *sources: Source, channel: int | None = None, force: bool = False
     ) -> Speaker:
         """Add recordings, all or none. `force` skips the checks for another or a second voice."""
-        name, model = checked_name(name), self.model
+        fresh, model = new_name(checked_name(name)), self.model
         if not sources:
-            raise EnrollmentError("enrolling needs at least one recording")
+            raise EnrollmentError("enrolling needs at least one recording", code="no_speech")
         admit = partial(
             admitted, model, channel=channel, max_seconds=self._max_seconds, force=force
         )
-        packed = {pack(admit(source)): source for source in sources}
-        new = [(describe(source), unpack(data)) for data, source in packed.items()]
-        rows = [
-            (name, hashlib.sha256(data).digest(), voiceprint.seconds, data)
-            for data, (_, voiceprint) in zip(packed, new, strict=True)
-        ]
+        new = {rows.digest_of(sample := admit(each)): (describe(each), sample) for each in sources}
         with self._database.writing() as database:
-            if not force:
-                check_same_voice(model, new, _recordings(database, name))
-            database.executemany("INSERT OR IGNORE INTO recordings VALUES (?, ?, ?, ?)", rows)
-            database.execute("UPDATE revisions SET speakers = speakers + 1")
-            return _speakers(database, "WHERE speaker = ?", name)[0]
+            if not _share_voiceprints(model, self._model_in(database)):
+                raise StoreError(f"{self.path}: was replaced meanwhile, so nothing was enrolled")
+            name = rows.find(database, name) or fresh
+            known = rows.digests(database, name)
+            if not force and (added := [new[digest] for digest in new if digest not in known]):
+                check_same_voice(
+                    model,
+                    [source for source, _ in added],
+                    [sample.voiceprint for _, sample in added],
+                    [sample.voiceprint for sample in rows.samples(database, name)],
+                )
+            rows.add(database, name, (sample for _, sample in new.values()))
+            return rows.speakers(database, name)[0]
 
     def voiceprint(self, name: str) -> Voiceprint:
+        """Of all the speaker's recordings. It serves as an enrolment for the store's model."""
         with self._database.reading() as database:
-            if not (recordings := _recordings(database, checked_name(name))):
-                raise UnknownSpeakerError(f"nobody is enrolled as {name!r}")
-        return Voiceprint.merge(recordings)
+            held = rows.samples(database, rows.enrolled(database, name))
+            return replace(rows.merged(held), model=self._model_in(database).identity())
 
     def verify(
         self,
@@ -113,16 +106,30 @@ class Store:
         channel: int | None = None,
         false_accept_rate: float | None = None,
     ) -> Decision:
-        return self.model.compare(
-            self.voiceprint(name),
-            source,
-            false_accept_rate=false_accept_rate,
-            channel=channel,
-            max_seconds=self._max_seconds,
-        )
+        """Is this the enrolled speaker? A recording that the store holds is inconclusive."""
+        with self._database.reading() as database:
+            held = rows.samples(database, rows.enrolled(database, name))
+            model = self._model_in(database)
+        return self._verify(model, held, source, false_accept_rate, channel, self._max_seconds)
 
     def stream(self, name: str, rate: int, *, false_accept_rate: float | None = None) -> Stream:
-        return Stream(self.model, self.voiceprint(name), rate, false_accept_rate=false_accept_rate)
+        """Verify audio at `rate` Hz as it arrives. Removing the speaker ends the stream."""
+        with self._database.reading() as database:
+            name, model = rows.enrolled(database, name), self._model_in(database)
+            held, digests = rows.samples(database, name), rows.digests(database, name)
+
+        def is_enrolled() -> bool:
+            with self._database.reading() as database:
+                return digests <= rows.digests(database, name)
+
+        return StoreStream(
+            model,
+            rows.merged(held),
+            rate,
+            false_accept_rate=false_accept_rate,
+            verify=partial(self._verify, model, held),
+            is_enrolled=is_enrolled,
+        )
 
     def identify(
         self,
@@ -134,44 +141,74 @@ class Store:
     ) -> Identification:
         """`false_accept_rate` is the chance that a stranger is named as anybody."""
         model = self.model
-        test = model.voiceprint(source, "test", channel=channel, max_seconds=self._max_seconds)
-        return identify(model, *self._everyone(model), test, model.rate(false_accept_rate), top)
+        rate = model.rate(false_accept_rate)
+        test = Sample.of(model.analyze(source, channel=channel, max_seconds=self._max_seconds))
+        with self._database.reading() as database:
+            if not _share_voiceprints(model, current := self._model_in(database)):
+                raise StoreError(f"{self.path}: was replaced meanwhile; try again")
+            result = identify(current, *self._everyone(database), test.voiceprint, rate, top)
+            held = rows.samples(database, result.ranking[0].name) if result.ranking else []
+        if is_replay(model, test, held):
+            return replace(result, decision="inconclusive", speaker=None, reason=REPLAY)
+        return result
 
     def speakers(self) -> list[Speaker]:
         with self._database.reading() as database:
-            return _speakers(database)
+            return rows.speakers(database)
 
     def remove(self, name: str) -> None:
         """No byte of the speaker stays in the file."""
         with self._database.writing() as database:
-            deleted = database.execute(
-                "DELETE FROM recordings WHERE speaker = ?", [checked_name(name)]
-            )
-            if not deleted.rowcount:
-                raise UnknownSpeakerError(f"nobody is enrolled as {name!r}")
-            database.execute("UPDATE revisions SET speakers = speakers + 1")
+            rows.delete(database, rows.enrolled(database, name))
         self._gallery = None
         self._database.scrub()
 
-    def _shares_voiceprints(self, model: Model) -> bool:
-        stored = artifact.decode(artifact.encode(model), Model, "")  # which makes 20 Hz 20.0
-        return artifact.fingerprint(stored.bands) == artifact.fingerprint(self.model.bands)
+    def _verify(
+        self,
+        model: Model,
+        held: Sequence[Sample],
+        source: Source,
+        false_accept_rate: float | None,
+        channel: int | None = None,
+        max_seconds: float = MAX_SECONDS,
+    ) -> Decision:
+        rate, enrollment = model.rate(false_accept_rate), rows.merged(held)
+        role: Role = "test" if all(len(each.marks) for each in held) else "either"
+        reading = model.analyze(
+            source, role, channel=channel, against=[enrollment.band], max_seconds=max_seconds
+        )
+        test = Sample.of(reading)
+        decision = model.compare(enrollment, test.voiceprint, false_accept_rate=rate)
+        if test.voiceprint.reason:
+            return replace(decision, reason=why_unusable(source, "test", test.voiceprint))
+        if decision:  # one person may be enrolled under two names
+            with self._database.reading() as database:
+                if self._model_in(database) is model:
+                    held = [*held, *rows.nearest_in_length(database, test.voiceprint.seconds)]
+        return decision.voided(REPLAY) if is_replay(model, test, held) else decision
 
-    def _everyone(self, model: Model) -> tuple[list[str], Gallery]:
-        with self._lock, self._database.reading() as database:
-            (revision,) = database.execute("SELECT speakers FROM revisions").fetchone()
+    def _model_in(self, database: Connection) -> Model:
+        """Known by its header, which holds its checksum: the whole file may have been replaced."""
+        header = self._database.model_header(database)
+        with self._lock:
+            if self._model is None or self._model[0] != header:
+                (file,) = database.execute("SELECT file FROM model").fetchone()
+                self._model = header, artifact.decode(file, Model, str(self.path))
+            return self._model[1]
+
+    def _everyone(self, database: Connection) -> tuple[list[str], Gallery]:
+        version = self._database.version(database)
+        with self._lock:
             loaded = self._gallery
-            if loaded is None or loaded[0] != revision:
-                rows = database.execute(
-                    "SELECT speaker, voiceprint FROM recordings ORDER BY speaker"
-                )
-                merged = {
-                    name: Voiceprint.merge([unpack(data) for _, data in group])
-                    for name, group in groupby(rows, itemgetter(0))
-                }
-                loaded = revision, list(merged), model.gallery(list(merged.values()))
-                self._gallery = loaded
+            if loaded is None or loaded[0] != version:
+                merged = dict(rows.everyone(database))
+                gallery = self._model_in(database).gallery(list(merged.values()))
+                self._gallery = loaded = version, list(merged), gallery
             return loaded[1:]
+
+
+def _share_voiceprints(one: Model, other: Model) -> bool:
+    return one is other or artifact.fingerprint(one.bands) == artifact.fingerprint(other.bands)
 
 
 def _storable(model: Model) -> Model:
@@ -179,16 +216,3 @@ def _storable(model: Model) -> Model:
     if any(member.probes_frames and member.direction != "forward" for member in members):
         raise StoreError("this model scores frames backward, and a store keeps no frames")
     return model
-
-
-def _recordings(database: sqlite3.Connection, name: str) -> list[Voiceprint]:
-    rows = database.execute("SELECT voiceprint FROM recordings WHERE speaker = ?", [name])
-    return [unpack(data) for (data,) in rows]
-
-
-def _speakers(database: sqlite3.Connection, condition: str = "", *values: str) -> list[Speaker]:
-    query = f"SELECT speaker, count(*), sum(seconds) FROM recordings {condition} GROUP BY speaker"
-    return [
-        Speaker(name, count, round(seconds, 2), round(max(ENOUGH_SECONDS - seconds, 0.0), 2))
-        for name, count, seconds in database.execute(query, values)
-    ]

@@ -37,12 +37,14 @@ class Member(Part, frozen=True):
         scorer = scorer.scorer if isinstance(scorer, Normalized) else scorer
         return scorer if isinstance(scorer, VectorScorer) else None
 
-    def is_enrolled(self, role: Role) -> bool:
-        """Whether a recording in this role becomes a speaker model. Backward, the test does."""
-        return (role, self.direction) not in (("enrollment", "backward"), ("test", "forward"))
+    def keeps_summaries(self, role: Role) -> bool:
+        """They make a speaker model, which backward is the test's, and a vector's probe."""
+        enrolled = (role, self.direction) not in (("enrollment", "backward"), ("test", "forward"))
+        return enrolled or not self.probes_frames
 
-    def is_probed(self, role: Role) -> bool:
-        return (role, self.direction) not in (("enrollment", "forward"), ("test", "backward"))
+    def keeps_frames(self, role: Role) -> bool:
+        probed = (role, self.direction) not in (("enrollment", "forward"), ("test", "backward"))
+        return probed and self.probes_frames
 
 
 class GenderDetector(Part, frozen=True):
@@ -74,10 +76,13 @@ class Trace(Part, frozen=True):
         first, *others = traces
         if not others:
             return first
+        # Traces that were made for different roles keep what they all have.
+        summaries = [key for key in first.summaries if all(key in it.summaries for it in others)]
+        frames = [key for key in first.frames if all(key in it.frames for it in others)]
         return cls(
             sum(sorted(trace.seconds for trace in traces)),
-            {key: merge([trace.summaries[key] for trace in traces]) for key in first.summaries},
-            {key: np.concatenate([trace.frames[key] for trace in traces]) for key in first.frames},
+            {key: merge([trace.summaries[key] for trace in traces]) for key in summaries},
+            {key: np.concatenate([trace.frames[key] for trace in traces]) for key in frames},
         )
 
     @property
@@ -91,6 +96,16 @@ class Band(Part, frozen=True):
     members: dict[str, Member]
     genders: GenderDetector | None
     listener: Listener | None
+
+    def lacks(self, trace: Trace, role: Role) -> bool:
+        """Whether a trace that was made for another role is without something for this one."""
+        summaries, frames = {GENDER} if self.genders and role != "test" else set(), set()
+        for name, member in self.members.items():
+            if member.keeps_frames(role):
+                frames.add(name)
+            if member.keeps_summaries(role):
+                summaries.update(f"{name}/{gender}" for gender in member.scorers)
+        return not (summaries <= trace.summaries.keys() and frames <= trace.frames.keys())
 
     def trace(self, piece: Piece, seconds: float, role: Role, line: str = "") -> Trace | None:
         """None if some member's own detector finds no speech."""
@@ -106,9 +121,9 @@ class Band(Part, frozen=True):
         kept = {}
         for name, member in self.members.items():
             frames = shared[member.frontend.settings]
-            if member.probes_frames and member.is_probed(role):
+            if member.keeps_frames(role):
                 kept[name] = frames
-            if not member.probes_frames or member.is_enrolled(role):
+            if member.keeps_summaries(role):
                 for gender, scorer in member.scorers.items():
                     summaries[f"{name}/{gender}"] = scorer.summarize(frames)
         return Trace(seconds, summaries, kept)

@@ -21,6 +21,11 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
         """True only for an accept, so that `if model.compare(a, b):` is safe."""
         return self.decision == "accept"
 
+    def voided(self, reason: str) -> "Decision":
+        """Inconclusive, and without the evidence, which means nothing for this reason."""
+        changes = {"decision": "inconclusive", "llr": None, "score": None, "reason": reason}
+        return msgspec.structs.replace(self, **changes)
+
 
 def checked_rate(false_accept_rate: float) -> float:
     if not 0 < false_accept_rate <= 0.5:

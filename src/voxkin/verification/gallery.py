@@ -1,17 +1,18 @@
 """Enrolled voiceprints, prepared once so that any number of tests can be scored against them."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from voxkin.arrays import Array
+from voxkin.errors import ModelError
 from voxkin.scorers.normalization import Scorer
 from voxkin.scorers.pairs import Pairs, groups
 from voxkin.scores.calibration import Calibration
 from voxkin.scores.sharing import Contexts
-from voxkin.systems.member import CONTEXT, POOLED, Band, Listener, Member, Trace
+from voxkin.systems.member import CONTEXT, POOLED, Band, Listener, Member, Role, Trace
 from voxkin.verification.voiceprint import Voiceprint
 
 _PREPARING = threading.Lock()
@@ -58,8 +59,14 @@ class Gallery:
         voiceprints: Sequence[Voiceprint],
         genders: Sequence[str] = (),
         familiar: Mapping[int, Array] | None = None,
+        identity: Callable[[], str] = str,
     ) -> None:
-        """`genders` may be known for some enrolments; the others' are inferred."""
+        """`genders` may be known for some enrolments; the others' are inferred.
+
+        `identity` gives the model's, and is asked only if a voiceprint carries one.
+        """
+        self._identity = identity
+        self._check_origin(voiceprints)
         self._bands = {band.rate: band for band in bands}
         self._voiceprints, self._genders = voiceprints, genders or [""] * len(voiceprints)
         self._facts = _facts(voiceprints)
@@ -69,6 +76,7 @@ class Gallery:
         self.bands = {each.band for each in voiceprints if not each.reason}
 
     def score(self, tests: Sequence[Voiceprint], pairs: Pairs) -> MemberScores:
+        self._check_origin(tests)
         sides = np.stack([self._facts[pairs.enroll], _facts(tests)[pairs.test]], axis=2)
         seconds, bands, usable = sides[:, 0], sides[:, 1].astype(int), sides[:, 2].min(axis=1) > 0
         members = max(len(band.members) for band in self._bands.values())
@@ -76,7 +84,7 @@ class Gallery:
         rates = np.minimum(*bands.T)  # a trial is scored in the narrower of its two bands
         for rate, band in self._bands.items():
             if (trials := np.flatnonzero(usable & (rates == rate))).size:
-                traces = [test.traces.get(rate) for test in tests]
+                traces = _traces(tests, band, "test")
                 for column, enrolled in self._prepared(rate):
                     enrolled.add_scores(traces, pairs, trials, scores[:, column])
                 own = len(band.members)  # a band with fewer fills the other columns with its mean
@@ -85,6 +93,12 @@ class Gallery:
                     theirs = self._contexts_of(traces, rate, band.listener)
                     agreement[trials] = self._contexts[rate].agreement(theirs, pairs.where(trials))
         return MemberScores(scores, seconds, bands, agreement, usable)
+
+    def _check_origin(self, voiceprints: Sequence[Voiceprint]) -> None:
+        if any(each.model and each.model != self._identity() for each in voiceprints):
+            raise ModelError(
+                "the voiceprint was made by another model; make it again with this one"
+            )
 
     def _contexts_of(self, traces: Sequence[Trace | None], rate: int, by: Listener) -> Contexts:
         axes = by.context.channel.shape[1], by.context.words.shape[1]
@@ -98,7 +112,7 @@ class Gallery:
     def _prepared(self, rate: int) -> list[tuple[int, "_Enrolled"]]:
         with _PREPARING:
             if rate not in self._enrolled:
-                traces = [each.traces.get(rate) for each in self._voiceprints]
+                traces = _traces(self._voiceprints, self._bands[rate], "enrollment")
                 genders = [
                     (given or trace.gender) if trace else None
                     for given, trace in zip(self._genders, traces, strict=True)
@@ -157,6 +171,23 @@ class _Enrolled:
         if self._scorer.probes_frames:
             return self._scorer.probe([trace.frames[self._name] for trace in traces])
         return self._scorer.probe([trace.summaries[self._key] for trace in traces])
+
+
+def _traces(voiceprints: Sequence[Voiceprint], band: Band, role: Role) -> list[Trace | None]:
+    """Each one's trace in the band; None for those that came in a narrower one, or are unusable."""
+    traces = [each.traces.get(band.rate) for each in voiceprints]
+    for each, trace in zip(voiceprints, traces, strict=True):
+        if trace and band.lacks(trace, role):
+            raise ModelError(
+                f"a voiceprint that was stored or made for another role cannot be the {role}; "
+                "make it from the recording, with no role"
+            )
+        if not trace and not each.reason and each.band >= band.rate:
+            raise ModelError(
+                f"the voiceprint was not made for the band at {band.rate} Hz, which this trial "
+                "needs; make it again without `against`"
+            )
+    return traces
 
 
 def _facts(voiceprints: Sequence[Voiceprint]) -> Array:

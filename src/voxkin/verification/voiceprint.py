@@ -7,7 +7,7 @@ from voxkin.arrays import Array
 from voxkin.artifact import Part
 from voxkin.audio.bandwidth import is_wideband
 from voxkin.audio.signal import Audio
-from voxkin.errors import DataError
+from voxkin.errors import DataError, ModelError
 from voxkin.frontend.cepstra import FRAME_RATE
 from voxkin.frontend.speech import Speech
 from voxkin.material.sources import GIVEN, TELEPHONE, WIDEBAND
@@ -20,11 +20,14 @@ class Voiceprint(Part, frozen=True):
     heard: dict[int, float]  # the seconds of speech, by the band that they came in
     traces: dict[int, Trace]  # by band: wideband speech is kept in the telephone band too
     fault: str = ""  # why some of the audio was of no use
+    model: str = ""  # the identity of the one that made it, once it is in a user's hands
 
     @classmethod
     def merge(cls, voiceprints: Sequence["Voiceprint"]) -> "Voiceprint":
         if len(voiceprints) == 1:
             return voiceprints[0]
+        if len(models := {each.model for each in voiceprints} - {""}) > 1:
+            raise ModelError("voiceprints that different models made cannot be merged")
         heard: Counter[int] = Counter()
         for each in sorted(voiceprints, key=lambda each: each.seconds):
             heard.update(each.heard)
@@ -32,7 +35,8 @@ class Voiceprint(Part, frozen=True):
             rate: Trace.merge([each.traces[rate] for each in voiceprints if rate in each.traces])
             for rate in {rate for each in voiceprints for rate in each.traces}
         }
-        return cls(dict(heard), traces, max((each.fault for each in voiceprints), default=""))
+        fault = max((each.fault for each in voiceprints), default="")
+        return cls(dict(heard), traces, fault, max(models, default=""))
 
     @property
     def seconds(self) -> float:
@@ -63,6 +67,8 @@ def analyze(
 ) -> Voiceprint:
     """Reduce one piece. Knowing the bands that it will be scored `against` saves the others."""
     by_rate = {band.rate: band for band in bands}
+    if unknown := set(against) - by_rate.keys():
+        raise ModelError(f"the model has no band at {min(unknown)} Hz, only {sorted(by_rate)}")
     if isinstance(piece, Audio) == (GIVEN in by_rate):
         given, taken = ("audio", "features") if GIVEN in by_rate else ("features", "audio")
         raise DataError(f"holds {given}, and the model was trained on {taken}")
