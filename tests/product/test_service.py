@@ -1,5 +1,6 @@
 """The service as `voxkin serve` starts it, on loopback."""
 
+import asyncio
 import io
 import json
 import os
@@ -8,6 +9,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +26,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import voxkin
+from voxkin.service.app import create_app
 
 HOSTILE = "<img src=x onerror=alert(1)>/a b?c#d"
 
@@ -135,6 +138,93 @@ def test_limits_and_bad_input(service, upload, clips):
     http.delete("/v1/speakers/tried")
 
 
+def test_every_verdict_on_a_speaker_is_an_attempt(service, upload):
+    http = service.http
+    assert [enroll(service, upload, "probed").status_code for _ in range(7)] == [200] * 7
+    refused = [enroll(service, upload, "pro\u200bbed" + " " * n, "cori-1") for n in range(4)]
+    assert {each.json()["code"] for each in refused} == {"other_voice"}
+    assert not re.search(r"\d", refused[0].json()["detail"])
+    answers = [http.post("/v1/identify", files=upload("john-2")) for _ in range(3)]
+    assert [each.status_code for each in answers] == [200, 200, 429]
+    assert enroll(service, upload, "probed", "cori-1").json()["code"] == "too_many_attempts"
+    enroll(service, upload, "bystander", "cori-1")
+    ranking = http.post("/v1/identify", files=upload("cori-2")).json()["ranking"]
+    assert [each["name"] for each in ranking] == ["bystander"]
+    for name in "probed", "bystander":
+        http.delete(f"/v1/speakers/{name}")
+
+
+def test_parts_of_an_upload(service, clips, tmp_path):
+    john, cori = (soundfile.read(clips[name])[0][:96000] for name in ("john-1", "cori-1"))
+    call, pause = tmp_path / "call.wav", np.zeros(96000)
+    soundfile.write(call, np.stack([np.r_[john, pause], np.r_[pause, cori]], axis=1), 16000)
+    files = {"a": call.read_bytes(), "b": Path(clips["cori-2"]).read_bytes()}
+
+    def compare(**parameters):
+        return service.http.post("/v1/compare", files=files, params=parameters).json()
+
+    refusal = compare()
+    assert refusal["code"] == "two_channels"
+    assert "?channel=" in refusal["detail"]
+    assert "--" not in refusal["detail"]
+    assert compare(channel="B") == compare(channel=2) == compare(a_channel="right")
+    expected = voxkin.compare(f"{call}:B@7-11", f"{clips['cori-2']}@1-5").llr
+    assert compare(channel="b", start=1, end=5, a_start=7, a_end=11)["llr"] == pytest.approx(
+        expected
+    )
+    for parameters in {"channel": "C"}, {"start": 5, "end": 2}, {"start": "nan"}:
+        assert compare(**parameters)["code"] == "bad_parameter"
+
+
+def test_a_headerless_upload_goes_by_its_name(service, clips):
+    samples = soxr.resample(soundfile.read(clips["john-1"])[0] * 0.8, 16000, 8000)
+    soundfile.write(raw := io.BytesIO(), samples, 8000, "ULAW", format="RAW")
+    heard = service.http.post("/v1/speech", files={"audio": ("call.ul", raw.getvalue())})
+    assert heard.json()["seconds"] > 4
+
+
+def test_uploads_stay_off_the_disk(tmp_path, monkeypatch):
+    rolled = []
+    monkeypatch.setattr(tempfile.SpooledTemporaryFile, "rollover", lambda file: rolled.append(file))
+    transport = httpx.ASGITransport(create_app(tmp_path / "speakers.db", "a long token"))
+
+    async def post():
+        async with httpx.AsyncClient(transport=transport, base_url="http://voxkin") as http:
+            headers = {"Authorization": "Bearer a long token"}
+            return await http.post("/v1/speech", files={"audio": bytes(9 << 20)}, headers=headers)
+
+    with ThreadPoolExecutor(1) as pool:  # the browser's test may leave a loop in this thread
+        assert pool.submit(asyncio.run, post()).result().json()["code"] == "bad_audio"
+    assert rolled == []
+
+
+IMPATIENT = """
+import sys
+from voxkin.service import app, limits
+app.logging.basicConfig(level="INFO")
+service = app.create_app(sys.argv[1], "a long token", limits=limits.Limits(idle_seconds=1))
+app.serve(service, "127.0.0.1", 0)
+"""
+
+
+def test_a_half_sent_header_is_not_waited_for(tmp_path):
+    command = [sys.executable, "-c", IMPATIENT, tmp_path / "speakers.db"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            port = next(int(line.split(":")[-1]) for line in process.stderr if "Listening" in line)
+            half = b"GET /v1/health HTTP/1.1\r\nHost: x\r\n"
+            connections = [socket.create_connection(("127.0.0.1", port), 30) for _ in range(3)]
+            for connection, sent in zip(
+                connections, [b"", half, half + b"\r\n" + half], strict=True
+            ):
+                connection.sendall(sent)
+            for connection in connections:
+                with connection, connection.makefile("rb") as answer:
+                    assert b"408 Request Timeout" in answer.read()
+        finally:
+            process.kill()
+
+
 def test_a_busy_service_says_so(service):
     head = f"POST /v1/identify HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {service.token}\r\n"
     head += "Content-Type: multipart/form-data; boundary=b\r\n"
@@ -177,6 +267,19 @@ def test_streaming_ends_as_the_upload_does(service, upload, clips, encoding, sub
     assert last == batch | {"final": True}
     assert last["decision"] == "accept"
     service.http.delete(f"/v1/speakers/{encoding}")
+
+
+def test_a_stream_ends_with_its_speaker(service, upload, clips):
+    enroll(service, upload, "leaving")
+    samples = soundfile.read(clips["john-2"], dtype="int16")[0]
+    with stream(service, additional_headers=service.headers) as live:
+        live.send(json.dumps({"speaker": "leaving", "rate": 16000}))
+        live.send(samples.tobytes())
+        assert json.loads(live.recv())["decision"] == "accept"
+        service.http.delete("/v1/speakers/leaving")
+        live.send(bytes(320))
+        (last,) = map(json.loads, live)
+    assert (last["decision"], last["final"]) == ("inconclusive", True)
 
 
 @pytest.mark.parametrize(
@@ -230,6 +333,8 @@ def test_the_page_with_a_fake_microphone(service, clips, tmp_path):
         expect(result).to_contain_text(f"Enrolled {HOSTILE}", timeout=30_000)
         expect(page.locator("#speakers")).to_contain_text(HOSTILE)
         page.set_input_files("#file", clips["cori-1"])
+        page.click("#enroll")
+        expect(result).to_contain_text("Check the name.", timeout=30_000)
         page.click("#verify")
         expect(result).to_contain_text("This is not", timeout=30_000)
         expect(page.locator("#speech")).to_contain_text("gathered")

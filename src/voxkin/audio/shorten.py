@@ -15,6 +15,7 @@ MAX_BYTES = 1 << 28  # the packed file is held whole: nine hours of a two-channe
 
 _PCM_TYPES, _MU_LAW_TYPE = (3, 5), 8
 _HEADER_BYTES = 4096  # of the stream's own
+_NO_TABLE = np.empty((0, 0), np.int16)
 
 
 def open_stream(window: Window) -> Stream:
@@ -40,7 +41,7 @@ def open_stream(window: Window) -> Stream:
             f"the limits are {rice.MAX_BLOCK:,}, {rice.MAX_ORDER} and {rice.MAX_MEANS}"
         )
     packed = np.frombuffer(data, np.uint8)
-    mu_law = _mu_law() if kind == _MU_LAW_TYPE else np.empty((0, 0), np.int16)
+    mu_law = _mu_law() if kind == _MU_LAW_TYPE else _NO_TABLE
 
     def decoded() -> Blocks:
         decoder = rice.Decoder.start(position, block, channels, order, means)
@@ -53,6 +54,12 @@ def open_stream(window: Window) -> Stream:
 
     rate, frames = _field(header, "sample_rate"), _field(header, "sample_count")
     return Stream(rate, channels, frames, lambda start: skipping(decoded(), start))
+
+
+def load_kernel() -> None:
+    """Decode nothing, so that the first real file does not wait for the compiler."""
+    nothing = np.frombuffer(b"", np.uint8)
+    rice.decode(nothing, rice.Decoder.start(0, 1, 1, 0, 0), _NO_TABLE, np.empty((0, 1), np.int16))
 
 
 def _field(header: bytes, name: str) -> int:

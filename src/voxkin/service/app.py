@@ -9,17 +9,20 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartParser
 
+from voxkin.audio import shorten
 from voxkin.errors import SettingsError, VoxkinError
 from voxkin.files import PathLike
 from voxkin.model import Model
+from voxkin.service.connections import protocol
 from voxkin.service.desk import Desk
 from voxkin.service.guard import Guard
 from voxkin.service.limits import Limits
 from voxkin.service.live import converse
+from voxkin.service.refusals import response
 from voxkin.service.routes import SCHEMAS, router
 from voxkin.store.speakers import Store
 
@@ -51,6 +54,7 @@ def create_app(
     app = FastAPI(
         title="Voxkin", version="1", docs_url=None, redoc_url=None, redirect_slashes=False
     )
+    app.state.limits = limits
     app.add_middleware(Guard, token=token, limits=limits, registry=registry)
     app.include_router(router(desk))
     app.router.add_websocket_route("/v1/stream", partial(converse, desk))
@@ -71,7 +75,11 @@ def create_app(
     async def invalid(request: Request, error: RequestValidationError) -> Response:
         """FastAPI's own answer would repeat the input, which may be audio."""
         faults = (f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
-        return JSONResponse({"detail": "; ".join(faults)}, 422)
+        return response(HTTPException(422, "; ".join(faults)))
+
+    @app.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        return response(error)
 
     app.openapi().setdefault("components", {}).setdefault("schemas", {}).update(SCHEMAS)
     return app
@@ -88,6 +96,7 @@ def serve(app: FastAPI, host: str, port: int) -> None:
     # No access log: its paths would name the speakers.
     config = uvicorn.Config(
         app,
+        http=protocol(app.state.limits.idle_seconds),
         log_level="warning",
         access_log=False,
         ws_max_size=_STREAM_MESSAGE_BYTES,
@@ -108,3 +117,4 @@ def _warm_up(model: Model) -> None:
     if model.bands[0].rate:
         example = Path(__file__).parents[1] / "examples" / "synthetic-john-1.ogg"
         model.compare(example, example)
+        shorten.load_kernel()

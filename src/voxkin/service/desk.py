@@ -1,17 +1,20 @@
-"""What all routes share: the store, the threads that work on it, and the meaning of its errors."""
+"""What all routes share: the store, the threads that work on it, and the attempts on it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
-from starlette.exceptions import HTTPException
+from msgspec.structs import replace
 
-from voxkin.errors import StoreError, TooLongError, UnknownSpeakerError, VoxkinError
+from voxkin.errors import StoreError, VoxkinError
 from voxkin.parallel import Threads
 from voxkin.service.limits import Attempts, Limits
-from voxkin.store.names import checked_name
+from voxkin.service.refusals import RefusedError
+from voxkin.store.identification import Identification
+from voxkin.store.names import checked_name, name_key
 from voxkin.store.speakers import Store
 
 Result = TypeVar("Result")
@@ -21,23 +24,56 @@ class Desk:
     def __init__(self, store: Store, limits: Limits) -> None:
         self.store, self.limits = store, limits
         self._attempts = Attempts(limits.speaker_attempts, "attempts on a speaker")
+        self._mentions = Attempts(limits.speaker_attempts, "places in a ranking")
         self._threads = ThreadPoolExecutor(max(2, Threads().count))
 
     async def work(self, function: Callable[..., Result], *args: Any, **options: Any) -> Result:
         task = partial(function, *args, **options)
         try:
             return await asyncio.get_running_loop().run_in_executor(self._threads, task)
-        except UnknownSpeakerError as error:
-            raise HTTPException(404, str(error)) from error
         except StoreError as error:
-            raise HTTPException(503, str(error).removeprefix(f"{self.store.path}: ")) from error
+            private = error.problem.removeprefix(f"{self.store.path}: ")
+            raise RefusedError(type(error)(private, code=error.code)) from error
         except VoxkinError as error:
-            status = 413 if isinstance(error, TooLongError) else 422
-            raise HTTPException(status, str(error)) from error
+            raise RefusedError(error) from error
 
     def count_attempt(self, name: str) -> None:
-        """By the name as the store spells it, so that respelling it buys no more attempts."""
+        self._attempts.count(_key(name))
+
+    @contextmanager
+    def attempt_if_refused(self, name: str) -> Iterator[None]:
+        """Refusing a voice as another's is a verdict. It is counted first, so none can race."""
+        self.count_attempt(name)
+        judged = False
         try:
-            self._attempts.count(checked_name(name))
-        except VoxkinError as error:
-            raise HTTPException(422, str(error)) from error
+            yield
+        except RefusedError as refusal:
+            judged = refusal.code == "other_voice"
+            raise
+        finally:
+            if not judged:
+                self._attempts.refund(_key(name))
+
+    def rationed(self, result: Identification) -> Identification:
+        """An identification is an attempt on whoever ranks first.
+
+        The others' ratios would guide a guesser too, so they are left out past the same limit.
+        These are counted apart, or a busy service would lock out everyone who is often near.
+        """
+        shown = result.ranking[:1]
+        for best in shown:
+            self.count_attempt(best.name)
+        for other in result.ranking[1:]:
+            key = _key(other.name)
+            if not (self._attempts.wait(key) or self._mentions.wait(key)):
+                self._mentions.count(key)
+                shown.append(other)
+        return replace(result, ranking=shown)
+
+
+def _key(name: str) -> str:
+    """So that respelling a name buys no more attempts."""
+    try:
+        return name_key(checked_name(name))
+    except VoxkinError as error:
+        raise RefusedError(error) from error

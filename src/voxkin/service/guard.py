@@ -8,10 +8,10 @@ from collections import Counter
 from prometheus_client import CollectorRegistry, Histogram
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from voxkin.service.limits import Attempts, Limits
+from voxkin.service.refusals import response
 
 # They hold nothing of any speaker, and a browser or a load balancer asks for them with no token.
 PUBLIC = {"/", "/page.js", "/capture.js", "/openapi.json", "/v1/health"}
@@ -53,9 +53,7 @@ class Guard:
             if scope["path"] not in PUBLIC:
                 self._admit(scope)
         except HTTPException as refusal:
-            content = {"detail": refusal.detail}
-            response = JSONResponse(content, refusal.status_code, refusal.headers)
-            return await response(scope, receive, sending)
+            return await response(refusal)(scope, receive, sending)
         self._running[kind] += 1
         try:
             await self._app(scope, self._bounded(receive) if kind == "http" else receive, sending)

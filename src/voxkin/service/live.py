@@ -5,12 +5,14 @@ from contextlib import suppress
 from typing import Annotated, Literal
 
 import msgspec
+from msgspec.structs import asdict
 from starlette.exceptions import HTTPException
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from voxkin.audio.sndfile import decode_raw
 from voxkin.service.desk import Desk
-from voxkin.streaming import MAX_SECONDS, Stream
+from voxkin.service.refusals import content
+from voxkin.streaming import MAX_SECONDS
 
 
 class _Opening(msgspec.Struct, forbid_unknown_fields=True):
@@ -27,11 +29,13 @@ async def converse(desk: Desk, socket: WebSocket) -> None:
             async with asyncio.timeout(2 * MAX_SECONDS):
                 await _listen(desk, socket)
         except HTTPException as error:
-            await _refuse(socket, error.status_code, error.detail)
+            await _refuse(socket, error)
         except msgspec.DecodeError as error:
-            await _refuse(socket, 422, f"the first message must be the settings: {error}")
+            await _refuse(
+                socket, HTTPException(422, f"the first message must be the settings: {error}")
+            )
         except TimeoutError:
-            await _refuse(socket, 408, "the stream is too slow")
+            await _refuse(socket, HTTPException(408, "the stream is too slow"))
         else:
             await socket.close()
 
@@ -44,21 +48,24 @@ async def _listen(desk: Desk, socket: WebSocket) -> None:
         desk.store.stream, opening.speaker, opening.rate, false_accept_rate=rate
     )
     width, pending = 2 if opening.encoding == "pcm16" else 1, b""
-    while not stream.finished:
-        message, before = await _next(desk, socket), stream.decision
+    reported = await desk.work(lambda: stream.decision)  # which asks the store
+    while True:
+        message = await _next(desk, socket)
         if isinstance(message, bytes):
             pending += message
             whole = len(pending) - len(pending) % width  # a message may end in mid-sample
-            await desk.work(
+            decision = await desk.work(
                 stream.feed, decode_raw(pending[:whole], opening.encoding, opening.rate)
             )
             pending = pending[whole:]
         elif message == "end":
-            await desk.work(stream.finish)
+            decision = await desk.work(stream.finish)
         else:
             raise HTTPException(422, 'audio is sent as binary messages, and then the text "end"')
-        if stream.decision is not before:
-            await socket.send_json(_report(stream))
+        if decision is not reported or stream.finished:
+            await socket.send_json({**asdict(reported := decision), "final": stream.finished})
+        if stream.finished:
+            return
 
 
 async def _next(desk: Desk, socket: WebSocket) -> bytes | str:
@@ -69,10 +76,6 @@ async def _next(desk: Desk, socket: WebSocket) -> bytes | str:
     return payload
 
 
-def _report(stream: Stream) -> dict[str, object]:
-    return {**msgspec.structs.asdict(stream.decision), "final": stream.finished}
-
-
-async def _refuse(socket: WebSocket, status: int, detail: str) -> None:
-    await socket.send_json({"status": status, "detail": detail})
+async def _refuse(socket: WebSocket, error: HTTPException) -> None:
+    await socket.send_json({"status": error.status_code, **content(error)})
     await socket.close(1008)

@@ -1,5 +1,10 @@
 "use strict";
 const MAX_SECONDS = 60;
+const REMEDIES = new Map([
+  ["two_channels", "This call has a person on each channel. Save one side as a file of its own."],
+  ["two_voices", "This seems to hold two voices, so nothing was enrolled. Use a clip of one person."],
+  ["other_voice", "This sounds like someone else, so nothing was enrolled. Check the name."],
+]);
 const element = (id) => document.getElementById(id);
 let clip = null;
 let stopRecording = null;
@@ -18,7 +23,10 @@ async function ask(method, path, audio) {
   const headers = { Authorization: `Bearer ${element("token").value.trim()}` };
   const response = await fetch(`v1/${path}`, { method, headers, body });
   if (response.status === 401) throw new Error("Enter the token that the server printed.");
-  if (!response.ok) throw new Error(`That did not work: ${(await response.json()).detail}.`);
+  if (!response.ok) {
+    const { code, detail } = await response.json();
+    throw new Error(REMEDIES.get(code) ?? `That did not work: ${detail}.`);
+  }
   return response.status === 204 ? null : response.json();
 }
 

@@ -1,35 +1,25 @@
 """The requests under /v1."""
 
-from typing import Annotated, Any, BinaryIO
+from contextlib import nullcontext
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Depends, Query, Response, UploadFile
 from fastapi.security import HTTPBearer
 
 from voxkin.audio.reading import read_pieces
+from voxkin.audio.signal import Upload
 from voxkin.frontend.speech import Speech
 from voxkin.material.sources import TELEPHONE
+from voxkin.service import uploads
 from voxkin.service.desk import Desk
+from voxkin.service.refusals import STATUSES, Refusal
 from voxkin.store.identification import Identification
 from voxkin.store.rows import Speaker
 from voxkin.verification.decision import Decision
 
 Rate = Annotated[float, Query(gt=0, le=0.5, default_factory=lambda: None)]
-Channel = Annotated[int, Query(ge=1, le=32, default_factory=lambda: None, description="From 1.")]
-_REFUSALS = {
-    400: "The body is malformed",
-    401: "The token is missing or wrong",
-    404: "Nobody is enrolled under that name",
-    408: "The upload is too slow",
-    413: "The request is too large, or a recording too long",
-    422: "A parameter or a recording cannot be used",
-    429: "Too many attempts",
-    503: "The service is busy",
-}
-
-
-class Refusal(msgspec.Struct):
-    detail: str
+Chosen = Annotated[uploads.Part, Depends(uploads.part)]
 
 
 class Heard(msgspec.Struct):
@@ -44,7 +34,7 @@ SCHEMAS = msgspec.json.schema_components(
 def router(desk: Desk) -> APIRouter:
     refusals: dict[int | str, Any] = {
         status: {"description": meaning, **_content("Refusal")}
-        for status, meaning in _REFUSALS.items()
+        for status, (meaning, _) in STATUSES.items()
     }
     described = Depends(HTTPBearer(auto_error=False))  # for OpenAPI alone: the guard enforces it
     api, store = APIRouter(prefix="/v1", dependencies=[described], responses=refusals), desk.store
@@ -56,21 +46,21 @@ def router(desk: Desk) -> APIRouter:
 
     @api.post("/speakers/{name:path}/verify", responses={200: _content("Decision")})
     async def verify(
-        name: str, audio: UploadFile, channel: Channel, false_accept_rate: Rate
+        name: str, audio: UploadFile, part: Chosen, false_accept_rate: Rate
     ) -> Response:
         """Is this the enrolled speaker?"""
         desk.count_attempt(name)
-        options = {"channel": _index(channel), "false_accept_rate": false_accept_rate}
-        return _json(await desk.work(store.verify, name, audio.file, **options))
+        options = {"channel": part.channel, "false_accept_rate": false_accept_rate}
+        return _json(await desk.work(store.verify, name, part.of(audio), **options))
 
     @api.post("/speakers/{name:path}/recordings", responses={200: _content("Speaker")})
     async def enroll(
-        name: str, audio: list[UploadFile], channel: Channel, force: bool = False
+        name: str, audio: list[UploadFile], part: Chosen, force: bool = False
     ) -> Response:
         """Enrol a speaker, or add to their enrolment. The answer comes once it is on disk."""
-        files = [upload.file for upload in audio]
-        speaker = await desk.work(store.enroll, name, *files, channel=_index(channel), force=force)
-        return _json(speaker)
+        files, options = map(part.of, audio), {"channel": part.channel, "force": force}
+        with nullcontext() if force else desk.attempt_if_refused(name):
+            return _json(await desk.work(store.enroll, name, *files, **options))
 
     @api.delete("/speakers/{name:path}", status_code=204)
     async def remove(name: str) -> None:
@@ -80,38 +70,40 @@ def router(desk: Desk) -> APIRouter:
     @api.post("/identify", responses={200: _content("Identification")})
     async def identify(
         audio: UploadFile,
-        channel: Channel,
+        part: Chosen,
         false_accept_rate: Rate,
         top: Annotated[int, Query(ge=1, le=100)] = 5,
     ) -> Response:
         """Who is speaking, if they are enrolled?"""
-        options = {"channel": _index(channel), "false_accept_rate": false_accept_rate, "top": top}
-        return _json(await desk.work(store.identify, audio.file, **options))
+        options = {"channel": part.channel, "false_accept_rate": false_accept_rate, "top": top}
+        return _json(desk.rationed(await desk.work(store.identify, part.of(audio), **options)))
 
     @api.post("/compare", responses={200: _content("Decision")})
     async def compare(
-        a: UploadFile, b: UploadFile, channel: Channel, false_accept_rate: Rate
+        a: UploadFile,
+        b: UploadFile,
+        part: Chosen,
+        part_a: Annotated[uploads.Part, Depends(uploads.part_a)],
+        part_b: Annotated[uploads.Part, Depends(uploads.part_b)],
+        false_accept_rate: Rate,
     ) -> Response:
         """Are these two recordings of one speaker? Nothing is stored."""
-        options = {"channel": _index(channel), "false_accept_rate": false_accept_rate}
+        options = {"channel": part.channel, "false_accept_rate": false_accept_rate}
         model, most = await desk.work(lambda: store.model), desk.limits.seconds
-        return _json(await desk.work(model.compare, a.file, b.file, max_seconds=most, **options))
+        sides = part_a.of(a, part), part_b.of(b, part)
+        return _json(await desk.work(model.compare, *sides, max_seconds=most, **options))
 
     @api.post("/speech", responses={200: _content("Heard")})
-    async def speech(audio: UploadFile, channel: Channel) -> Response:
+    async def speech(audio: UploadFile, part: Chosen) -> Response:
         """How much speech does this hold? Nothing is stored."""
-        return _json(await desk.work(_hear, audio.file, _index(channel), desk.limits.seconds))
+        return _json(await desk.work(_hear, part.of(audio), part.channel, desk.limits.seconds))
 
     return api
 
 
-def _hear(audio: BinaryIO, channel: int | None, max_seconds: float) -> Heard:
+def _hear(audio: Upload, channel: int | None, max_seconds: float) -> Heard:
     pieces = read_pieces(audio, channel=channel, max_seconds=max_seconds)
     return Heard(sum(Speech(piece, TELEPHONE).seconds for piece in pieces))
-
-
-def _index(channel: int | None) -> int | None:
-    return None if channel is None else channel - 1
 
 
 def _json(result: object) -> Response:
