@@ -9,6 +9,7 @@ import argparse
 import runpy
 from collections import defaultdict
 from functools import cache, partial
+from itertools import combinations, cycle
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ import voxkin
 from voxkin import parallel
 from voxkin.audio.reading import read_audio
 from voxkin.scorers.pairs import Pairs
+from voxkin.store.admission import check_same_voice
 from voxkin.store.identification import identify
 from voxkin.streaming import LOOKS, SHARE_OF_A_LOOK
 from voxkin.verification.voices import TWO_VOICES, unity
@@ -172,8 +174,38 @@ def two_voices(bench: Bench) -> None:
     )
 
 
+def enrolment(bench: Bench) -> None:
+    """Four clips at once, each from another session where there is one."""
+
+    def clips(who: str, seconds: int) -> list[voxkin.Recording]:
+        sessions = cycle(sorted((SHARED / "speech/dev" / who).iterdir()))
+        return [
+            voxkin.Recording(str(path), None, n * seconds, (n + 1) * seconds)
+            for n, path in zip(range(4), sessions, strict=False)
+        ]
+
+    def refused(group: list[voxkin.Recording]) -> bool:
+        voiceprints = list(map(bench.model.voiceprint, group))
+        try:
+            check_same_voice(bench.model, list(map(str, group)), voiceprints, [])
+        except voxkin.VoxkinError:
+            return True
+        return False
+
+    rows, genders = [], bench.genders
+    people = sorted((each.name for each in (SHARED / "speech/dev").glob("*/")), key=genders.get)
+    pairs = [(a, b) for a, b in combinations(people, 2) if genders[a] == genders[b]]
+    for seconds in 4, 8:
+        alone = [clips(who, seconds) for who in people]
+        mixed = [clips(a, seconds)[:2] + clips(b, seconds)[:2] for a, b in pairs]
+        shares = (np.mean(list(parallel.each(refused, each))) for each in (alone, mixed))
+        rows.append([f"{seconds} s", *(f"{share:.0%}" for share in shares)])
+    print_table(["Refused, of four clips of", "One person", "Two of one gender"], rows)
+
+
 PARTS = {
-    each.__name__: each for each in (verification, shifts, streaming, identification, two_voices)
+    each.__name__: each
+    for each in (verification, shifts, streaming, identification, two_voices, enrolment)
 }
 
 if __name__ == "__main__":

@@ -39,7 +39,8 @@ def run(arguments: list[str] | None = None) -> int:
         if os.environ.get("VOXKIN_DEBUG"):
             raise
         kind = "" if isinstance(error, VoxkinError) else f"{type(error).__name__}: "
-        click.echo(f"Error: {kind}{worded(error)}", err=True)
+        if not isinstance(error.__cause__, BrokenPipeError):  # as when `head` has read enough
+            click.echo(f"Error: {kind}{worded(error)}", err=True)
     return _ERROR
 
 
