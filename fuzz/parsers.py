@@ -57,6 +57,11 @@ ARK = b"u \0BFM " + struct.pack("<bibif", 4, 1, 4, 1, 1) + b"v [ 1 2\n 3 4 ]\n"
 TARGETS = [  # the reader, the file's name and a seed
     (read_trials, "trials", b"1 a b\n0 a c\n"),
     (read_trials, "trials", b"T1 m ofwv B\n"),
+    (read_trials, "trials", b"m,x,a,target,Y,N\n"),
+    (read_trials, "trials", b"model,segment,channel,trial_type,start\nm,x,b,target,soon\n"),
+    (read_scores, "scores", b"m x target\tm x 1,200.5\n"),
+    (vectors, "list.csv", b"id,path,speaker,onset_ms,offset,duration\nu,a.wav,ann,1,0:02,2\n"),
+    (directory, "wav.scp", b"u all.ark:2[0:9,:]\n"),
     (read_scores, "scores", b'Title\n\nmodelid;segmentid;side;LLR\n"a";b;a;1,5\n'),
     (read_metadata, "metadata", b"path,speaker,gender,seconds\na,b,f,1\n"),
     (read_enrollments, "models", b"T1 a.sph:A,b.sph:B\n"),

@@ -120,7 +120,7 @@ def _manifest(path: Path, roots: Sequence[Path], speakers: bool) -> dict[str, Ut
                 if role not in cells:
                     raise DataError(f"the {role} is empty")
             if listing:
-                recording, name = listing.read(row)
+                recording, name = listing.read(cells["path"], row)
             else:
                 recording = Recording(str(path), offset=number)
                 name = cells.get("path", f"{path.name}:{number}")
@@ -154,9 +154,8 @@ class _Listing:
             *(table.roles[role] for role in ("line", "speaker") if role in table.roles),
         ]
 
-    def read(self, row: Sequence[str]) -> tuple[Recording, str]:
+    def read(self, path: str, row: Sequence[str]) -> tuple[Recording, str]:
         """The recording, and its name as a trial would spell it."""
-        path = self._table.record(row)["path"]
         recording = self._extents.apply(found := find(path, self._roots), row)
         whole = msgspec.structs.replace(recording, seconds=None)
         side = None if whole.channel == found.channel else whole.channel  # or the path has it

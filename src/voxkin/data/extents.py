@@ -44,6 +44,11 @@ class Extents:
     def __init__(self, table: Table) -> None:
         self._table = table
         self.columns = _time_columns(table)
+        self._in_milliseconds = {
+            role
+            for role, column in self.columns.items()
+            if _MILLISECONDS.search(table.words(column))
+        }
         open_ended = self.columns.keys() == {"start"}
         for column in table.unread(self.columns.values()):
             if _may_be_time(table, column, lengths=open_ended):
@@ -89,11 +94,11 @@ class Extents:
         if role not in self.columns or not (cell := row[self.columns[role]]):
             return None
         try:
-            value = to_seconds(cell) if ":" in cell else self._table.number(cell)
+            value = to_seconds(cell) if ":" in cell else self._table.notation.number(cell)
         except DataError as error:
             raise error.about(f"column {self._heading(role)!r}") from None
-        small = _MILLISECONDS.search(self._table.words(self.columns[role]).replace(" ", ""))
-        return value / 1000 if small and ":" not in cell and value != -1 else value
+        scaled = role in self._in_milliseconds and ":" not in cell and value != -1
+        return value / 1000 if scaled else value
 
     def _heading(self, role: str) -> str:
         return self._table.header[self.columns[role]]

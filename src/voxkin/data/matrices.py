@@ -133,7 +133,7 @@ def vector_columns(table: Table) -> list[int]:
 def _numbers(table: Table, columns: Iterable[int]) -> Iterator[tuple[int, Array]]:
     for number, row in table.rows():
         with at_line(table.path, number):
-            yield number, np.array([table.number(row[column]) for column in columns])
+            yield number, table.notation.vector([row[column] for column in columns])
 
 
 @lru_cache(2)

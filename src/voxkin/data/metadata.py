@@ -37,7 +37,7 @@ def read_metadata(path: PathLike) -> dict[str, Facts]:
     named: dict[str, Facts] = {}
     for number, cells in table.records():
         with at_line(path, number):
-            seconds = table.number(cells.get("seconds", ""))
+            seconds = table.notation.number(cells.get("seconds", ""))
             if seconds < 0 or math.isinf(seconds):
                 raise DataError(f"{seconds} is not a duration")
             gender = to_gender(cells.get("gender", ""))

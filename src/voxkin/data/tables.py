@@ -11,7 +11,8 @@ from statistics import mode
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.data.cells import is_number, restored, to_number
+from voxkin.data.cells import restored
+from voxkin.data.notation import Notation
 from voxkin.data.text import chunks, problem
 from voxkin.errors import DataError
 from voxkin.files import PathLike
@@ -20,7 +21,6 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
 
 _SAMPLE = 200  # lines from which the layout is judged
 _DECIMAL_COMMA = re.compile(r"(?<![^ ])[-+]?\d+,\d+(?:[eE][-+]?\d+)?(?![^ ])")
-_THOUSANDS = r"[-+−]?[1-9]\d{0,2}[%s]\d{3}"  # or a fraction with three places
 
 
 @dataclass(frozen=True)
@@ -109,32 +109,16 @@ class Table:
         """The error for a whole column."""
         return problem(self.path, self._header_line, f"the column {self.header[column]!r} {cause}")
 
-    def number(self, cell: str) -> float:
-        """As `to_number`, but `1,200` is refused where the table leaves its meaning open."""
-        if self._ambiguous and self._ambiguous.fullmatch(cell):
-            raise DataError(
-                f"{cell!r} may be a fraction or thousands; write numbers without grouping them, "
-                "and with one kind of decimal mark"
-            )
-        return to_number(cell)
+    @cached_property
+    def notation(self) -> Notation:
+        return Notation(self.sample, self.separator)
 
     def numbers(self, block: Block, column: int) -> Array:
         """A column as float64, with NaN where a value is absent."""
         try:
             return block.convert(column, float, np.float64)
         except ValueError:
-            return block.convert(column, self.number, np.float64)
-
-    @cached_property
-    def _ambiguous(self) -> re.Pattern[str] | None:
-        """A mark may group thousands if the other is seen in fractions."""
-        clear = re.compile(rf"(?!{_THOUSANDS % ',.'}$)[-+−]?[\d,.]*([,.])\d+(?:[eE][-+]?\d+)?")
-        found = (clear.fullmatch(cell) for row in self.sample for cell in row)
-        decimal = {number[1] for number in found if number and is_number(number[0])}
-        if self.separator == "," and not decimal:
-            decimal = {"."}
-        grouping = "".join({".": ",", ",": "."}[mark] for mark in decimal)
-        return re.compile(_THOUSANDS % grouping) if grouping else None
+            return block.convert(column, self.notation.number, np.float64)
 
     def _check_header(self, line: int) -> None:
         self._header_line = line
