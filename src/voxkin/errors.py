@@ -92,8 +92,6 @@ class UnknownSpeakerError(StoreError):
 class EnrollmentError(VoxkinError):
     """A recording or a name was refused, and nothing was enrolled."""
 
-    code = "not_enrolled"
-
 
 class BadRecordingsError(AudioError):
     """All the unreadable recordings of a run, one to a line."""

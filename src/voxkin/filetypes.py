@@ -38,8 +38,8 @@ _HINTS = {
     ),
 }
 _LINEAR_RATES = (12000, 16000, 24000, 32000, 44100, 48000, 96000, 192000)
-# Asterisk's and SoX's files of one channel, as their coding and rate. Its .raw and .pcm are left
-# out, because other programs use those names for any coding at any rate.
+ANY_CODING = (".raw", ".pcm")  # programs use these names for any samples at any rate
+# Asterisk's and SoX's files of one channel, as their coding and rate.
 HEADERLESS = {
     **dict.fromkeys([".ul", ".ulaw", ".ulw", ".mu"], ("ulaw", 8000)),
     **dict.fromkeys([".al", ".alaw", ".alw"], ("alaw", 8000)),

@@ -137,5 +137,5 @@ def _protected_content(path: Path, model: bool) -> str | None:
         return None if model else "a model"
     if filetypes.is_database(head):
         return "a store or another database"
-    named = filetypes.suffix(path.name) in (*filetypes.AUDIO_SUFFIXES, ".raw", ".pcm")
+    named = filetypes.suffix(path.name) in (*filetypes.AUDIO_SUFFIXES, *filetypes.ANY_CODING)
     return "audio" if head and (named or filetypes.audio_format(head)) else None

@@ -12,7 +12,7 @@ from voxkin.audio.stream import Stream, joined
 from voxkin.audio.window import Part, Window, read_at
 from voxkin.errors import AudioError
 from voxkin.files import version_of
-from voxkin.filetypes import HEADERLESS, suffix
+from voxkin.filetypes import ANY_CODING, HEADERLESS, suffix
 
 # libsndfile decodes Opus at the rate that it was recorded at. FFmpeg's 48 kHz gives other scores.
 _SNDFILE_FORMATS = {"aiff", "au", "w64", "sphere", "flac", "opus", "vorbis", "rare"}
@@ -56,7 +56,7 @@ def _remembered_parts(path: str, version: str) -> list[Part]:
 def _open_part(file: BinaryIO, part: Part, name: str, as_it_is: bool) -> Stream:
     window, path = Window(file, part), os.fsencode(name) if as_it_is else None
     raw = HEADERLESS[suffix(name)] if part.format == "headerless" else None
-    if part.format in (None, "mp3", "aac", "rare") and suffix(name) in (".raw", ".pcm"):
+    if part.format in (None, "mp3", "aac", "rare") and suffix(name) in ANY_CODING:
         raise AudioError(
             "has no header, and its name does not say its coding or rate; "
             "rename it to .sln16, .sln, .ul or .al, or convert it to WAV"

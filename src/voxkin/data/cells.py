@@ -14,7 +14,6 @@ LABELS = {
 GENDERS = {"f": "f", "female": "f", "woman": "f", "w": "f", "m": "m", "male": "m", "man": "m"}
 
 _ABSENT = {"", "-", "?", "na", "n/a", "#n/a", "null", "none", "--undefined--"}
-_SIDES = {"a", "b", "l", "r", "left", "right", *map(str, range(33))}
 _GROUPED = re.compile(
     r"(?P<whole>[-+]?[1-9]\d{0,2}(?P<mark>[,.'’\s])\d{3}(?:(?P=mark)\d{3})*)"
     r"(?:(?!(?P=mark))[.,](?P<fraction>\d*))?"
@@ -44,11 +43,6 @@ def to_seconds(cell: str) -> float:
         hours, minutes, seconds = map(to_number, clock.groups("0"))
         return 3600 * hours + 60 * minutes + seconds
     return to_number(cell)
-
-
-def is_side(cell: str) -> bool:
-    """Whether the cell could name one side of a call."""
-    return cell.lower() in _SIDES
 
 
 def is_number(cell: str) -> bool:

@@ -10,8 +10,8 @@ from contextlib import suppress
 
 import msgspec
 
-from voxkin.data.cells import is_side, to_seconds
-from voxkin.data.recording import Recording, parse_channel
+from voxkin.data.cells import to_seconds
+from voxkin.data.recording import Recording, is_side, parse_channel
 from voxkin.data.tables import Table
 from voxkin.errors import DataError
 
@@ -106,23 +106,21 @@ class Extents:
 
 def is_boundary(table: Table, column: int) -> bool:
     """Whether the heading says start or end. An onset or an offset may be a measurement."""
-    heading = table.words(column).replace(" ", "")
-    time = _TIME.fullmatch(heading)
-    return bool(time and time.lastgroup in ("start", "end") and "onset" not in heading)
+    return _time_role(table, column) in ("start", "end") and "onset" not in table.words(column)
 
 
 def find_side(table: Table) -> None:
     """Give the role of the side to a column such as `channel`, if it holds sides."""
     for column in table.unread():
-        if _ANY_SIDE.search(words := table.words(column)) and table.mostly(is_side, column):
-            if "side" not in table.roles and _TEST_SIDE.fullmatch(words):
-                table.roles["side"] = column
-            elif "side" not in table.roles or table.cells(column) != table.cells(
-                table.roles["side"]
-            ):
-                raise table.refusal(
-                    column, "may choose a channel; put that in the name instead, as in call.wav:B"
-                )
+        if not (_ANY_SIDE.search(words := table.words(column)) and table.mostly(is_side, column)):
+            continue
+        side = table.roles.get("side")
+        if side is None and _TEST_SIDE.fullmatch(words):
+            table.roles["side"] = column
+        elif side is None or table.cells(column) != table.cells(side):
+            raise table.refusal(
+                column, "may choose a channel; put that in the name instead, as in call.wav:B"
+            )
 
 
 def refuse_times(table: Table) -> None:
@@ -134,9 +132,13 @@ def refuse_times(table: Table) -> None:
             )
 
 
+def _time_role(table: Table, column: int) -> str | None:
+    time = _TIME.fullmatch(table.words(column).replace(" ", ""))
+    return time.lastgroup if time else None
+
+
 def _time_columns(table: Table) -> dict[str, int]:
-    found = {c: _TIME.fullmatch(table.words(c).replace(" ", "")) for c in table.unread()}
-    roles = {column: time.lastgroup or "" for column, time in found.items() if time}
+    roles = {column: role for column in table.unread() if (role := _time_role(table, column))}
     # An offset is a start, but after an onset it is the end.
     offset = "end" if any("onset" in table.words(column) for column in roles) else "start"
     columns: dict[str, int] = {}

@@ -88,8 +88,8 @@ def _is_pasted(table: Table, scored: bool) -> bool:
     """Whether spaces separate as the tabs do. Otherwise they are parts of names."""
     if table.separator != "\t" or not any(" " in cell for row in table.sample for cell in row):
         return False
-    return not any(
-        not any(table.mostly(_NOT_A_NAME.search, roles[name]) for name in ("enroll", "test"))
+    return all(  # of the readings by tabs alone, each has a label or a score within a name
+        any(table.mostly(_NOT_A_NAME.search, roles[name]) for name in ("enroll", "test"))
         for roles in _fitting(table, scored)
         if "test" in roles
     )

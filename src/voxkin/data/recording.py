@@ -16,6 +16,7 @@ from voxkin.files import STANDARD, PathLike
 ARCHIVE_SUFFIXES = (".ark", ".csv", ".tsv", ".txt", ".gz")  # `:12` is an entry here, not a channel
 
 _SIDES = {"a": 0, "b": 1, "l": 0, "r": 1, "left": 0, "right": 1}
+_NUMBERED = frozenset(map(str, range(33)))
 _SPEC = re.compile(
     r"(?P<path>.*?)(?::(?P<part>[ablr]|left|right|[0-9]{1,18}))?"
     r"(?:@(?P<start>[0-9]+(?:\.[0-9]+)?)-(?P<end>[0-9]+(?:\.[0-9]+)?)?)?",
@@ -115,6 +116,11 @@ def parse_channel(text: str) -> int:
     if re.fullmatch("0?[1-9][0-9]{0,3}", word):
         return int(word) - 1
     raise DataError(f"{text!r} is not a channel: use A, B, left, right or a number from 1")
+
+
+def is_side(text: str) -> bool:
+    """Whether the text could name a channel, counted from 0 or from 1."""
+    return text.lower() in _SIDES or text in _NUMBERED
 
 
 def missing(recordings: Iterable[Recording]) -> dict[Recording, AudioError]:

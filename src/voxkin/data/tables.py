@@ -185,10 +185,8 @@ class Table:
         gap, stride, count = self.separator, self.width + 1, text.count("\n")
         text = text.replace("\t", " ") if gap == " " else text
         text = text.replace("\n", f"{gap}\0{gap}")  # a marker cell ends each row
-        untidy = ['"', "# ", gap * 2, f" {gap}", f"{gap} "]
-        possible = (
-            mark for mark in set(untidy) if all(map(text.__contains__, mark))
-        )  # much quicker
+        untidy = {'"', "# ", gap * 2, f" {gap}", f"{gap} "}
+        possible = (mark for mark in untidy if all(map(text.__contains__, mark)))  # much quicker
         if not count or text[0] in (gap, " ") or any(mark in text for mark in possible):
             return None
         cells = text.split(gap)[:-1]

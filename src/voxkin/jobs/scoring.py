@@ -154,5 +154,5 @@ def _score_batch(
     outcomes = [reader("test", gallery.bands, recording) for recording in job[0]]
     tests = [_UNREAD if isinstance(each, VoxkinError) else each for each in outcomes]
     scored, known = gallery.score(tests, job[1]), reader.model.calibrations
-    counts = {b: len(at) for b, at in scored.by_bands().items() if known and b not in known}
+    counts = {b: len(at) for b, at in scored.by_bands().items() if b not in known} if known else {}
     return scored.fused(known), list(map(_fault, outcomes)), counts

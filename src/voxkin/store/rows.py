@@ -1,7 +1,7 @@
 """The table of recordings, within a transaction."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from operator import itemgetter
 from sqlite3 import Connection
@@ -85,8 +85,9 @@ def speakers(database: Connection, name: str | None = None) -> list[Speaker]:
     ]
 
 
-def add(database: Connection, name: str, new: Iterable[Sample]) -> None:
-    rows = ((name, digest_of(each), each.voiceprint.seconds, pack(*each)) for each in new)
+def add(database: Connection, name: str, new: Mapping[bytes, Sample]) -> None:
+    """`new` goes by `digest_of`."""
+    rows = ((name, digest, each.voiceprint.seconds, pack(*each)) for digest, each in new.items())
     database.executemany("INSERT OR REPLACE INTO recordings VALUES (?, ?, ?, ?)", rows)
     database.execute("UPDATE revisions SET speakers = speakers + 1")
 

@@ -89,7 +89,7 @@ class Store:
                     [sample.voiceprint for _, sample in added],
                     [sample.voiceprint for sample in rows.samples(database, name)],
                 )
-            rows.add(database, name, (sample for _, sample in new.values()))
+            rows.add(database, name, {digest: sample for digest, (_, sample) in new.items()})
             return rows.speakers(database, name)[0]
 
     def voiceprint(self, name: str) -> Voiceprint:
