@@ -1,6 +1,6 @@
 """Each system, trained on a band's `train/` alone, on the four development lists.
 
-python benchmarks/accuracy.py DATA [SYSTEM[,KEY=VALUE]... ...] [--members] [--det PLOT]
+python benchmarks/accuracy.py DATA [SYSTEM[,KEY=VALUE]... ...] [--subsystems] [--det PLOT]
 """
 
 import argparse
@@ -15,15 +15,17 @@ from msgspec.structs import replace
 
 import voxkin
 from voxkin import artifact
-from voxkin.scores.plots import det_figure, save_figure
-from voxkin.systems.registry import SYSTEMS
+from voxkin.evaluation.plots import det_figure, save_figure
+from voxkin.model.model import new_model
+from voxkin.training.systems.registry import SYSTEMS
 
 
 def without(model: voxkin.Model, name: str) -> voxkin.Model:
     bands = [
-        replace(b, members={n: m for n, m in b.members.items() if n != name}) for b in model.bands
+        replace(b, subsystems={n: m for n, m in b.subsystems.items() if n != name})
+        for b in model.bands
     ]
-    return replace(model, bands=tuple(bands), calibrations={})
+    return new_model(model.system, bands, model.settings)
 
 
 def row(named: str, args: argparse.Namespace) -> list[str]:
@@ -40,9 +42,9 @@ def row(named: str, args: argparse.Namespace) -> list[str]:
                 scores = trials.score(model, run=run)
                 scoring += time.perf_counter() - started
                 curves[name] = scores, trials.labels
-                for member in model.bands[-1].members if args.members else ():
-                    change = trials.change(trials.score(without(model, member), run=run), scores)
-                    print(f"<!-- {name}: adding {member} changes the EER by {change} -->")
+                for subsystem in model.bands[-1].subsystems if args.subsystems else ():
+                    change = trials.change(trials.score(without(model, subsystem), run=run), scores)
+                    print(f"<!-- {name}: adding {subsystem} changes the EER by {change} -->")
     if args.det:
         save_figure(det_figure(curves), args.det)
     figures = summary(curves.values(), calibrated=bool(model.calibrations))
@@ -53,7 +55,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("systems", nargs="*", default=[*SYSTEMS][:9])
-    parser.add_argument("--members", action="store_true", help="what each member of a fusion adds")
+    parser.add_argument(
+        "--subsystems", action="store_true", help="what each subsystem of a fusion adds"
+    )
     parser.add_argument("--det", type=Path, help="where to draw the last system's curves")
     args = parser.parse_args()
     names = [f"{band} {length}" for band in BANDS for length in LENGTHS]

@@ -14,11 +14,11 @@ from work import SHARED
 
 import voxkin
 from voxkin.audio.reading import read_audio
-from voxkin.frontend.frames import FrontEnd
+from voxkin.evaluation.fusion import fuse_scores
+from voxkin.evaluation.metrics import DEFAULT_COSTS
+from voxkin.evaluation.plots import draw_det, new_figure, save_figure
+from voxkin.frontend.frames import FrontEnd, Spectral
 from voxkin.frontend.speech import Speech
-from voxkin.scores.fusion import fuse_scores
-from voxkin.scores.metrics import DEFAULT_COSTS
-from voxkin.scores.plots import draw_det, new_figure, save_figure
 
 SYSTEMS = {"MFCC-GMM (a)": "gmm-tnorm", "MFCC-SVM (b)": "glds-svm", "CMLLR-SVM (c)": "cmllr-svm"}
 
@@ -50,7 +50,9 @@ def main(data: Path, figures: Path) -> None:
         "Baseline (a+b)": both[0] + both[1],
         "All-combination (a+b+c)": both[0] + both[1] + both[2],
     }
-    fused = {name: fuse_scores(scores, trials.speakers[0]) for name, scores in parts.items()}
+    fused = {
+        name: fuse_scores(enumerate(scores), trials.speakers[0]) for name, scores in parts.items()
+    }
     print_table(["System", "MDC", "EER"], (row(*each) for each in fused.items()))
     print("\nAdding CMLLR changes the EER by", trials.change(*list(fused.values())[3:]))
     figure, curves = new_figure(10, 5), [(name, (s, trials.labels)) for name, s in fused.items()]
@@ -63,15 +65,15 @@ def main(data: Path, figures: Path) -> None:
         plain = forward(system, feature_mapping=False)
         rows.append([name, row("", plain)[2], row("", mapped)[2], trials.change(plain, mapped)])
     print_table(["Forward system", "EER without mapping", "With it", "Change"], rows)
-    (member,) = models["MFCC-SVM (b)"].bands[0].members.values()
-    found = channels_found(member.frontend, data, trials)
+    (subsystem,) = models["MFCC-SVM (b)"].bands[0].subsystems.values()
+    found = channels_found(subsystem.frontend, data, trials)
     print(f"\nThe simulated channel is found for {found:.0%} of the tests")
 
 
 def channels_found(frontend: FrontEnd, data: Path, trials: DevList) -> float:
     """The truth comes from the simulator itself, which draws it from the session's name."""
     simulate = runpy.run_path(str(SHARED / "speech/prepare"))["telephone"]
-    unmapped, found = FrontEnd(replace(frontend.settings, normalization="none")), []
+    unmapped, found = Spectral(replace(frontend.settings, normalization="none")), []
     for name in trials.trials.test_names:
         truth = simulate(np.sin(np.arange(1600.0)), "/".join(Path(name).parts[1:3]))[1]
         guess = frontend.mapping.likeliest(unmapped(Speech(read_audio(data / name), 8000)))

@@ -20,11 +20,11 @@ from work import SHARED
 import voxkin
 from voxkin import parallel
 from voxkin.audio.reading import read_audio
-from voxkin.scorers.pairs import Pairs
-from voxkin.store.admission import check_same_voice
+from voxkin.backend.pairs import Pairs
+from voxkin.model.gallery import Gallery
+from voxkin.model.two_voices import has_two_voices
+from voxkin.store.enrollment_checks import check_same_voice
 from voxkin.store.identification import identify
-from voxkin.streaming import LOOKS, SHARE_OF_A_LOOK
-from voxkin.verification.voices import TWO_VOICES, unity
 
 
 class Bench:
@@ -51,7 +51,7 @@ class Bench:
         """Each trial's ratio and whether it is accepted, by the half of its enrolled speaker."""
         listed = self.lists[length]
         pairs = Pairs(listed.trials.enroll, listed.trials.test)
-        scored = [judge.gallery(enrolled).score(tests, pairs) for judge in self.judges]
+        scored = [Gallery(judge, enrolled).score(tests, pairs) for judge in self.judges]
         halves = np.array([self.half[who] for who in listed.speakers[0]])
         both = list(zip(self.judges, scored, strict=True))
         ratios = np.choose(halves, [each.fused(judge.calibrations) for judge, each in both])
@@ -105,18 +105,20 @@ def shifts(bench: Bench) -> None:
 
 
 def streaming(bench: Bench) -> None:
-    """A stream accepts if any look does. A test checks that looks are these comparisons."""
+    """A stream accepts if any checkpoint does. A test checks that it makes these comparisons."""
     rows = []
     for band in BANDS:
         enrolled = bench.voiceprints(band, "long", "enroll")
         accepted = bench.judge("long", enrolled, bench.voiceprints(band, "long", "test"))[1]
-        for seconds in LOOKS:
+        for seconds in bench.model.rules.stream_checkpoints:
             heard = bench.voiceprints(
                 band, "long", "test", lambda x, rate, s=seconds: (x[: s * rate], rate)
             )
-            accepted |= bench.judge("long", enrolled, heard, 0.01 * SHARE_OF_A_LOOK)[1]
+            accepted |= bench.judge(
+                "long", enrolled, heard, 0.01 * bench.model.rules.checkpoint_share
+            )[1]
         rows.append([f"{band}/long", *bench.rates("long", accepted)])
-    print_table(["Stream, accepted at any look", *FIGURES[3:]], rows)
+    print_table(["Stream, accepted at any point", *FIGURES[3:]], rows)
 
 
 def identification(bench: Bench) -> None:
@@ -136,7 +138,7 @@ def identification(bench: Bench) -> None:
         known, strangers = [], []
         for gender, half, group in groups:
             judge = bench.judges[half]
-            gallery = judge.gallery([enrolled[who][1] for who in group])
+            gallery = Gallery(judge, [enrolled[who][1] for who in group])
             for who, session, test in heard("test"):
                 if bench.genders[who] == gender and session != enrolled[who][0]:
                     named = identify(judge, group, gallery, test, 0.01, 1).speaker
@@ -151,7 +153,10 @@ def identification(bench: Bench) -> None:
 
 
 def two_voices(bench: Bench) -> None:
-    rows, judge = [], partial(unity, bands=bench.model.bands, calibrations=bench.model.calibrations)
+    rows, judge = (
+        [],
+        partial(has_two_voices, bench.model),
+    )
     for band in BANDS:
         names = bench.lists["short"].trials.enroll_names
         alone = [read_audio(bench.data / band / name) for name in names]
@@ -167,8 +172,8 @@ def two_voices(bench: Bench) -> None:
             genders = {bench.genders[Path(names[each]).parts[1]] for each in (n, other)}
             mixed[len(genders) == 1].append(read_audio((talk, first.rate)))
         groups = alone, mixed[False], mixed[True]
-        ratios = [np.array(list(parallel.each(judge, each))) for each in groups]
-        rows.append([band, *(f"{np.mean(each < TWO_VOICES):.0%}" for each in ratios)])
+        refused = [list(parallel.each(judge, each)) for each in groups]
+        rows.append([band, *(f"{np.mean(each):.0%}" for each in refused)])
     print_table(
         ["Refused, of 20 s clips", "One voice", "A woman and a man", "Two of one gender"], rows
     )

@@ -12,14 +12,18 @@ from lists import BANDS, LENGTHS, DevList, print_table, summary
 
 import voxkin
 from voxkin import artifact, parallel
-from voxkin.scorers.pairs import Pairs
+from voxkin.backend.pairs import Pairs
+from voxkin.model.gallery import Gallery
 
 WAYS = "Cosine", "Our back end", "Fused"
 
 
-def embeddings(voiceprints, rate: int) -> np.ndarray:
+def embeddings(voiceprints, kind) -> np.ndarray:
     """The network's own, at unit length. A recording without speech has zeros."""
-    found = [v.traces[rate].summaries["neural/pooled"][1:] if v.traces else 0 for v in voiceprints]
+    found = [
+        v.statistics[kind].summaries["neural/pooled"][1:] if v.statistics else 0
+        for v in voiceprints
+    ]
     rows = np.array(np.broadcast_arrays(*found), np.float32)
     return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30)
 
@@ -32,9 +36,9 @@ def scores(model: voxkin.Model, folder: Path, trials: voxkin.Trials) -> list[np.
             for names in (trials.enroll_names, trials.test_names)
         ]
     band, pairs = model.bands[0], Pairs(trials.enroll, trials.test)
-    scored = model.gallery(sides[0]).score(sides[1], pairs)
-    enrolled, tests = (embeddings(side, band.rate) for side in sides)
-    network = scored.scores[:, list(band.members).index("neural")]
+    scored = Gallery(model, sides[0]).score(sides[1], pairs)
+    enrolled, tests = (embeddings(side, band.kind) for side in sides)
+    network = scored.scores[:, list(band.subsystems).index("neural")]
     return [(enrolled @ tests.T)[pairs], network, scored.fused(model.calibrations)]
 
 

@@ -149,7 +149,7 @@ def paper_systems(data: Path, scratch: Path):
     sizes += ["shortest_segment=9", "longest_segment=9", "max_segments=3198"]
     for name, changes in ("", []), (" at the paper's sizes", sizes):
         yield training(f"`train` `cmllr-fusion`{name}", corpus, scratch, "cmllr-fusion", *changes)
-        scorers = voxkin.Model.load(model).bands[0].members["cmllr"].scorers.values()
+        scorers = voxkin.Model.load(model).bands[0].subsystems["cmllr"].scorers.values()
         impostors = sum(len(each.scorer.comparer.impostors) for each in scorers)
         yield process(f"`score` phone/long both ways, with {impostors:,} impostors", *scoring)
 

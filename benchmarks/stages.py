@@ -21,14 +21,15 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from voxkin import Transform, TransformSettings, estimate_cmllr
 from voxkin.audio.signal import Audio
+from voxkin.backend.frames import FrameScorer
+from voxkin.backend.pairs import Pairs
 from voxkin.embedders.polynomial import monomial_sums
 from voxkin.frontend.cepstra import Spectrum, static_features
+from voxkin.frontend.frames import FrontEndSettings, Spectral
 from voxkin.mixtures.adaptation import Adaptation, adapt
 from voxkin.mixtures.codebook import Codebook
 from voxkin.mixtures.gmm import DiagonalGmm
 from voxkin.mixtures.training import em_step, in_memory, kmeans_step
-from voxkin.scorers.frames import FrameScorer
-from voxkin.scorers.pairs import Pairs
 
 _PRUNED = 5e-3  # of a deviation: we leave out posteriors under 1e-4, and the peer does not
 
@@ -207,7 +208,9 @@ def scoring(kind: str, folder: Path) -> Stage:
     gmm, test = work.gmm(36, 512), work.frames(36)[3000:6000]
     background = gmm if kind == "gmm" else Codebook(gmm.means)
     speech = np.split(work.frames(36), 100)
-    scorer = FrameScorer(background, Adaptation(), 0 if kind == "vq-exact" else 5)
+    scorer = FrameScorer(
+        Spectral(FrontEndSettings()), background, Adaptation(), 0 if kind == "vq-exact" else 5
+    )
     models = scorer.enroll([scorer.summarize(each) for each in speech])
     adapted = [background, *(adapt(background, each, Adaptation()) for each in speech)]
 

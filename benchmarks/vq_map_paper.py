@@ -13,13 +13,14 @@ from work import timed
 
 import voxkin
 from voxkin import parallel
+from voxkin.backend.frames import FrameScorer
+from voxkin.backend.pairs import Pairs
+from voxkin.evaluation.metrics import DEFAULT_COSTS
+from voxkin.evaluation.plots import draw_det, new_figure, save_figure
+from voxkin.frontend.frames import FrontEndSettings, Spectral
 from voxkin.mixtures.adaptation import Adaptation, adapt
 from voxkin.mixtures.codebook import Codebook
 from voxkin.mixtures.training import MixtureSettings, in_memory, train_codebook, train_gmm
-from voxkin.scorers.frames import FrameScorer
-from voxkin.scorers.pairs import Pairs
-from voxkin.scores.metrics import DEFAULT_COSTS
-from voxkin.scores.plots import draw_det, new_figure, save_figure
 
 METHODS = {
     "VQ-MAP (I = 1)": ("vq-map", Adaptation(12, 1)),
@@ -105,7 +106,7 @@ def tables(data: Path) -> None:
     def times(system: str, adaptation: Adaptation):
         is_vq = system == "vq-map"
         backgrounds = [Codebook(gmm.means) if is_vq else gmm for gmm in gmms]
-        scorer = FrameScorer(backgrounds[0], adaptation, 0)
+        scorer = FrameScorer(Spectral(FrontEndSettings()), backgrounds[0], adaptation, 0)
         speaker = scorer.enroll([scorer.summarize(enrolled[0])])
 
         def match(frames):

@@ -10,10 +10,11 @@ import numpy as np
 
 from voxkin.audio.reading import read_audio
 from voxkin.audio.signal import Audio
-from voxkin.frontend.frames import FrontEnd
+from voxkin.frontend.frames import Spectral
+from voxkin.frontend.inputs import TELEPHONE
 from voxkin.frontend.speech import Speech
 from voxkin.mixtures.training import MixtureSettings, in_memory, train_gmm
-from voxkin.systems import plp, vq_map
+from voxkin.training.systems import plp, vq_map
 
 SHARED = Path(os.environ.get("VOXKIN_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 
@@ -38,7 +39,7 @@ def ten_minutes() -> Audio:
 @cache
 def frames(dims: int) -> np.ndarray:
     """200,000 frames of either paper's features."""
-    frontend = FrontEnd({36: vq_map, 47: plp}[dims].front_end(8000))
+    frontend = Spectral({36: vq_map, 47: plp}[dims].front_end(TELEPHONE))
     return np.concatenate([frontend(Speech(each, 8000)) for each in recordings()])[:200_000]
 
 

@@ -19,13 +19,13 @@ import soundfile
 with atheris.instrument_imports(include=["voxkin.data", "voxkin.audio"]):
     from voxkin.audio.reading import read_pieces
     from voxkin.data.corpus import read_corpus
-    from voxkin.data.locating import read_enrollments
     from voxkin.data.matrices import read_matrix
     from voxkin.data.metadata import read_metadata
     from voxkin.data.recording import Recording
     from voxkin.data.score_files import read_scores
     from voxkin.data.trials import read_trials
     from voxkin.errors import VoxkinError
+    from voxkin.jobs.locating import read_enrollments
 
 
 def matrix(path):

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 import voxkin
-from voxkin.model import BUILTIN
+from voxkin.model.model import BUILTIN
 
 CREDIT = (
     "Trained and calibrated on excerpts of LibriSpeech (© 2014 Vassil Panayotov, CC BY 4.0; "

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 import soundfile
+import voices
 from hypothesis import HealthCheck, settings
 
 import voxkin
@@ -60,6 +61,20 @@ def corpus(shared, tmp_path_factory):
             rows.append(
                 f"{speaker}/{source.stem}.wav,{speaker},{source.stem},{gender},line{number}"
             )
+    (folder / "train.csv").write_text("\n".join(rows))
+    return folder / "train.csv"
+
+
+@pytest.fixture(scope="session")
+def synthetic_corpus(tmp_path_factory):
+    """A manifest of synthesised speech: 24 speakers, with 15 s in each of two sessions."""
+    folder, rows = tmp_path_factory.mktemp("synthetic"), ["path,speaker,session,gender,channel"]
+    for speaker in range(24):
+        (folder / (name := f"voice{speaker:02}")).mkdir()
+        for session in range(2):
+            path = f"{name}/{session}.wav"
+            soundfile.write(folder / path, voices.speak(speaker, session, 15), voices.RATE)
+            rows.append(f"{path},{name},{session},{'fm'[speaker % 2]},line{session}")
     (folder / "train.csv").write_text("\n".join(rows))
     return folder / "train.csv"
 

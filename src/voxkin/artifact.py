@@ -4,7 +4,8 @@ import hashlib
 import json
 import re
 import zlib
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 import msgspec
 import numpy as np
@@ -15,19 +16,20 @@ from voxkin.arrays import Array
 from voxkin.errors import ModelError
 from voxkin.filetypes import is_model
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "voxkin"
 _MAX_HEADER_BYTES = 16 << 20
 _WHOLE_FLOAT = re.compile(rb"(?<=\d)\.0(?=[],}])")
 Tree = TypeVar("Tree")
+Migration: TypeAlias = Callable[[Any, int, Mapping[str, Array]], Any]  # a tree, its format, arrays
 
 
-class Part(msgspec.Struct, frozen=True, dict=True, eq=False, forbid_unknown_fields=True):
+class Component(msgspec.Struct, frozen=True, dict=True, eq=False, forbid_unknown_fields=True):
     """A fitted piece of a model. Its fields are saved; its cached properties are not."""
 
 
 class _Version(msgspec.Struct):
-    format: int
+    format: Annotated[int, msgspec.Meta(ge=1)]
 
 
 class _Envelope(_Version):
@@ -36,6 +38,7 @@ class _Envelope(_Version):
 
 
 def encode(tree: object) -> bytes:
+    """The bytes of a file that holds the tree."""
     text, arrays = _split(tree)
     envelope = _Envelope(FORMAT_VERSION, _checksum(text, arrays), msgspec.Raw(text))
     return safetensors.numpy.save(arrays, {_KEY: msgspec.json.encode(envelope).decode()})
@@ -49,8 +52,11 @@ def check_start(data: bytes, name: str) -> int:
     return length
 
 
-def decode(data: bytes, kind: type[Tree], name: str) -> Tree:
-    """Rebuild a tree of the given kind. `name` says where the bytes came from, for errors."""
+def decode(data: bytes, kind: type[Tree], name: str, migrate: Migration | None = None) -> Tree:
+    """Rebuild a tree of the given kind. `name` says where the bytes came from, for errors.
+
+    `migrate` brings the JSON of an older format up to date.
+    """
     length = check_start(data, name)
     try:
         arrays = safetensors.numpy.load(data)
@@ -61,8 +67,17 @@ def decode(data: bytes, kind: type[Tree], name: str) -> Tree:
         envelope = msgspec.json.decode(text, type=_Envelope)
         if envelope.checksum != _checksum(bytes(envelope.tree), arrays):
             raise ValueError("the checksum differs")
-        return msgspec.json.decode(envelope.tree, type=kind, dec_hook=lambda _, key: arrays[key])
-    except (SafetensorError, msgspec.DecodeError, ValueError, KeyError, TypeError) as error:
+        tree = msgspec.json.decode(envelope.tree)
+        tree = migrate(tree, version, arrays) if migrate else tree
+        return msgspec.convert(tree, kind, dec_hook=lambda _, key: arrays[key], str_keys=True)
+    except (
+        SafetensorError,
+        msgspec.DecodeError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+    ) as error:
         raise ModelError(f"{name}: truncated or damaged ({error})") from error
 
 

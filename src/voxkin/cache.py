@@ -27,6 +27,8 @@ _SUFFIX = ".voxkin-cache"
 
 
 class Cache(msgspec.Struct, frozen=True):
+    """A folder of results, with a limit on its size."""
+
     folder: str
     max_bytes: int
 
@@ -44,6 +46,7 @@ class Cache(msgspec.Struct, frozen=True):
             raise VoxkinError(f"{chosen}: cannot hold the cache: {error.strerror}") from error
 
     def array(self, key: object, compute: Callable[[], Array]) -> Array:
+        """The array kept under `key`, which is computed and kept if it is not there."""
         path = self._path(key)
         with suppress(OSError, ValueError, EOFError):  # absent or damaged: compute it again
             stored = np.asarray(np.load(path, mmap_mode="c"))  # mapping is quicker than copying
@@ -55,6 +58,7 @@ class Cache(msgspec.Struct, frozen=True):
         return array
 
     def tree(self, key: object, kind: type[Value], compute: Callable[[], Value]) -> Value:
+        """As `array`, for a tree of settings and arrays."""
         path = self._path(key)
         with suppress(OSError, ModelError):
             stored = artifact.decode(path.read_bytes(), kind, path.name)

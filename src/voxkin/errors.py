@@ -13,10 +13,22 @@ PYTHON_REMEDIES = {
 
 
 class VoxkinError(Exception):
-    """The root of all of Voxkin's errors.
+    """The root of every error that Voxkin raises on purpose. Its text is the problem and a remedy.
 
-    `code` names the cause for a program. `problem` states it for a person, with no advice that
-    depends on the interface. The error's text is the problem and its remedy in Python.
+    Parameters
+    ----------
+    problem : str
+        The cause, for a person, with no advice that depends on the interface.
+    code : str, optional
+        The cause, for a program, such as "bad_audio". Each subclass has a default.
+
+    Examples
+    --------
+    >>> try:
+    ...     voxkin.compare("missing.wav", "missing.wav")
+    ... except voxkin.VoxkinError as error:
+    ...     print(error.code, error.problem)
+    bad_audio missing.wav: no such file
     """
 
     code = "failed"
@@ -29,15 +41,42 @@ class VoxkinError(Exception):
         return self.worded(PYTHON_REMEDIES)
 
     def worded(self, remedies: Mapping[str, str]) -> str:
-        """The problem, and the remedy that an interface has for this code."""
+        """Word the error for one interface.
+
+        Parameters
+        ----------
+        remedies : mapping
+            That interface's advice for each code.
+
+        Returns
+        -------
+        str
+            The problem, and the remedy if there is one.
+        """
         return f"{self.problem}. {remedies[self.code]}" if self.code in remedies else self.problem
 
     def about(self, name: object) -> Self:
-        """The same error, with the name of the file or recording in front."""
+        """Name the file or recording that the error concerns.
+
+        Parameters
+        ----------
+        name : object
+            What to put in front of the problem.
+
+        Returns
+        -------
+        VoxkinError
+            A new error of the same type and code.
+        """
         return type(self)(f"{name}: {self.problem}", code=self.code)
 
     def detached(self) -> Self:
-        """A copy to keep, without the traceback, which holds on to every frame's audio."""
+        """Copy the error without its traceback, which holds on to every frame's audio.
+
+        Returns
+        -------
+        VoxkinError
+        """
         return type(self)(self.problem, code=self.code)
 
 

@@ -51,6 +51,8 @@ HEADERLESS = {
     ".g723": ("g723_1", 8000),
     ".g729": ("g729", 8000),
 }
+MATRIX_SUFFIXES = (".npy", ".htk", ".mfc", ".mfcc", ".plp", ".fbank", ".fea")
+TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
 AUDIO_SUFFIXES = (
     *(".wav", ".sph", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".webm", ".amr", ".aac", ".mp4"),
     *(".aif", ".aiff", ".aifc", ".au", ".caf", ".nist", ".oga", ".rf64", ".w64", ".wave", ".wma"),

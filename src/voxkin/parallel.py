@@ -20,6 +20,8 @@ Progress: TypeAlias = Callable[[str, int, int], None]  # the stage, items done, 
 
 
 class Executor(Protocol):
+    """Where maps run."""
+
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Results in the order of the items, so that sums do not depend on the workers."""
 
@@ -32,6 +34,7 @@ class Threads:
         self.count = count or (len(affinity(0)) if affinity else os.cpu_count() or 1)
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """Results in the order of the items."""
         if self.count == 1 or len(items) == 1:
             yield from map(function, items)
             return
@@ -77,6 +80,7 @@ def running_on(
 
 
 def report(stage: str, done: int, count: int) -> None:
+    """Tell the run's progress callback, if it has one."""
     if stage and (progress := _progress.get()):
         progress(stage, done, count)
 
@@ -100,8 +104,10 @@ def each(
 
 
 def total(function: Callable[[Item], Result], items: Sequence[Item], stage: str = "") -> Result:
+    """Map, and add up the results in order."""
     return reduce(operator.add, each(function, items, stage))
 
 
 def batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    """Consecutive runs of `size` items. The last may be shorter."""
     return [items[start : start + size] for start in range(0, len(items), size)]

@@ -1,7 +1,9 @@
 """Settings are frozen, nested data. Any of them can be changed by a short name."""
 
+import re
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
+from inspect import cleandoc
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -14,6 +16,7 @@ Rounds = Annotated[int, msgspec.Meta(ge=0, le=1000)]
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
 Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
+_ATTRIBUTE = re.compile(r"^(\w+)(?: : .*)?((?:\n    .+)+)", re.MULTILINE)
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -28,11 +31,25 @@ def flatten(groups: Mapping[str, Settings]) -> dict[str, Any]:
     return {".".join(path): at[path[-1]] for path, at in _leaves(msgspec.to_builtins(groups))}
 
 
+def descriptions(groups: Mapping[str, Settings]) -> dict[str, str]:
+    """What each setting means, by its full name, from the Attributes in its class's docstring."""
+    found: dict[str, str] = {}
+    for name, group in groups.items():
+        text = "\n".join(cleandoc(each.__doc__ or "") for each in reversed(type(group).__mro__))
+        stated = {field: " ".join(words.split()) for field, words in _ATTRIBUTE.findall(text)}
+        for field, value in msgspec.structs.asdict(group).items():
+            if isinstance(value, Settings):
+                found |= descriptions({f"{name}.{field}": value})
+            else:
+                found[f"{name}.{field}"] = stated.get(field, "")
+    return found
+
+
 def override(groups: Mapping[str, Kind], changes: Mapping[str, object]) -> dict[str, Kind]:
     """Apply changes, whose values may be text, to named groups of settings.
 
     A key sets every setting whose full name ends with its last word and holds its other words:
-    `components` sizes all mixtures, and `cmllr.components` only that member's.
+    `components` sizes all mixtures, and `cmllr.components` only that subsystem's.
     """
     tree = msgspec.to_builtins(groups)
     for key, value in changes.items():

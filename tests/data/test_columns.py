@@ -8,15 +8,15 @@ from hypothesis import strategies as st
 
 import voxkin
 from voxkin.audio.reading import read_audio
-from voxkin.data.cells import defused, restored
 from voxkin.data.corpus import read_corpus
 from voxkin.data.exporting import write_matrices
-from voxkin.data.locating import read_enrollments
+from voxkin.data.fields import defused, restored
 from voxkin.data.matrices import read_matrix
 from voxkin.data.recording import Recording
 from voxkin.data.score_files import read_scores, scores_for, write_scores
 from voxkin.data.trials import Trials, read_trials, write_trials
 from voxkin.errors import AudioError, DataError
+from voxkin.jobs.locating import read_enrollments
 
 
 @pytest.fixture

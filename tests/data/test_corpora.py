@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from voxkin.data.corpus import Utterance, read_corpus
-from voxkin.data.locating import locate
 from voxkin.data.recording import Recording, missing, parse_channel
 from voxkin.data.trials import read_trials
 from voxkin.errors import DataError
+from voxkin.jobs.locating import locate
 
 
 @pytest.fixture

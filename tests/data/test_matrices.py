@@ -11,11 +11,11 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from voxkin.data.corpus import read_corpus
 from voxkin.data.exporting import write_matrices
-from voxkin.data.locating import locate
-from voxkin.data.matrices import is_matrix, read_matrix
+from voxkin.data.matrices import read_matrix
 from voxkin.data.recording import Recording
 from voxkin.data.trials import read_trials
 from voxkin.errors import DataError
+from voxkin.jobs.locating import locate
 
 MATRICES = arrays(
     np.float32,
@@ -53,7 +53,7 @@ def test_what_is_written_is_read(tmp_path_factory, matrix):
     folder = tmp_path_factory.getbasetemp()
     for target, entry in [("out", "out/u.npy"), ("out.htk", "out.htk/u.htk"), ("o.ark", "o.ark:2")]:
         write_matrices(folder / target, [("u", matrix)])
-        assert is_matrix(Recording.parse(folder / entry))
+        assert Recording.parse(folder / entry).holds_features
         np.testing.assert_array_equal(read(folder / entry), matrix)
     with kaldi.SequentialFloatMatrixReader(f"scp:{folder}/o.scp") as reader:
         assert [(name, value.tolist()) for name, value in reader] == [("u", matrix.tolist())]
@@ -176,3 +176,15 @@ def test_bad_matrices(tmp_path, name, content, message):
     (tmp_path / name.split(":")[0]).write_bytes(content)
     with pytest.raises(DataError, match=message):
         read(tmp_path / name)
+
+
+@pytest.mark.parametrize("width", [1, 40])
+@pytest.mark.parametrize(
+    ("path", "features", "is_row"),
+    [("a.wav", False, False), ("a.wav", True, True), ("a.npy", True, False)],
+)
+def test_what_is_wanted_tells_vectors_from_a_manifest(tmp_path, width, path, features, is_row):
+    table, headings = tmp_path / "table.csv", "".join(f",x{n}" for n in range(width))
+    table.write_text(f"path,speaker{headings}\n{path},ann{',0.5' * width}\n")
+    (found,) = read_corpus(table, features=features)
+    assert found.recording.path == str(table if is_row else tmp_path / path)

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from voxkin.data import numbering, text
 from voxkin.data.corpus import Utterance
 from voxkin.data.metadata import Facts, read_metadata
-from voxkin.data.pairing import cross_session_trials
 from voxkin.data.recording import Recording
 from voxkin.data.score_files import read_scores, scores_for, write_scores, write_submission
 from voxkin.data.trials import Trials, read_trials, write_trials
 from voxkin.errors import DataError
+from voxkin.jobs.pairing import cross_session_trials
 
 NAMES = st.text('abé/._ ,;|"#01', min_size=1, max_size=8).map(lambda name: f"x{name}y")
 ROWS = st.lists(st.tuples(NAMES, NAMES, st.booleans()), min_size=1, max_size=12)

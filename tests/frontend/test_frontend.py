@@ -4,17 +4,18 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import signal
 
-from voxkin.audio.augmentation import Augmentation, alter, at_speed, telephone_call
+from voxkin.audio.augmentation import Augmentation, at_speed, augment, telephone_call
 from voxkin.audio.reading import read_audio
 from voxkin.audio.signal import Audio
 from voxkin.frontend.cepstra import Spectrum, static_features
-from voxkin.frontend.frames import FrontEnd
-from voxkin.frontend.mapping import FeatureMapping
+from voxkin.frontend.frames import Spectral
+from voxkin.frontend.inputs import WIDEBAND
 from voxkin.frontend.speech import Speech
-from voxkin.frontend.voicing import Detection, Voicing
+from voxkin.frontend.voicing import VadSettings, Voicing
 from voxkin.kernels.sequences import with_deltas
 from voxkin.mixtures.training import MixtureSettings, in_memory
-from voxkin.systems import plp, vq_map
+from voxkin.training.front_ends import train_feature_mapping
+from voxkin.training.systems import plp, vq_map
 
 LIFTER = 1 + 11 * np.sin(np.pi * np.arange(1, 13) / 22)  # a scale, which normalisation would undo
 
@@ -68,7 +69,7 @@ def test_voicing_is_periodicity_and_not_loudness(rate, pitch):
     voice = sum(np.cos(2 * np.pi * pitch * n * times) / n for n in range(2, 10)) * 0.02
     louder_noise = np.random.default_rng(0).normal(0, 0.2, rate)
     voicing = Voicing.of(Audio(np.concatenate([louder_noise, voice]).astype(np.float32), rate))
-    speech = voicing.speech(Detection())
+    speech = voicing.speech(VadSettings())
     assert speech[105:].all()
     assert not speech[:85].any()
     assert_allclose(voicing.pitch[105:195], pitch, rtol=0.02)
@@ -76,7 +77,7 @@ def test_voicing_is_periodicity_and_not_loudness(rate, pitch):
 
 @pytest.mark.parametrize(("paper", "dims"), [(vq_map, 36), (plp, 47)])
 def test_the_papers_features_ignore_gain_offset_and_padding(clips, paper, dims):
-    audio, frontend = read_audio(clips["john-1"]), FrontEnd(paper.front_end(16000))
+    audio, frontend = read_audio(clips["john-1"]), Spectral(paper.front_end(WIDEBAND))
     frames = frontend(Speech(audio, 16000))
     assert frames.shape[1] == dims
     assert_allclose([frames.mean(axis=0), frames.std(axis=0) - 1], 0, atol=1e-3)
@@ -96,7 +97,7 @@ def test_feature_mapping_finds_the_channel_and_removes_it():
         ).astype("f")
 
     shards = {"f/dull": in_memory(through(-0.7)), "f/bright": in_memory(through(0.7))}
-    mapping = FeatureMapping.train(shards, MixtureSettings(components=4))
+    mapping = train_feature_mapping(shards, MixtureSettings(components=4))
     dull, bright = through(-0.7), through(0.7)
     assert [mapping.likeliest(dull), mapping.likeliest(bright)] == ["f/dull", "f/bright"]
     assert mapping.likeliest(dull, "bright") == "f/bright"
@@ -109,7 +110,7 @@ def test_each_effect_changes_the_sound_repeatably_and_keeps_the_speech(clips, ef
     audio = read_audio(clips["cori-1"]).at(8000)
     off = dict.fromkeys(Augmentation.__struct_fields__, 0) | {"line": effect == "odd_line"}
     plain, altered, again = (
-        alter(audio, Augmentation(**off | {effect: chance}), np.random.default_rng(1)).samples
+        augment(audio, Augmentation(**off | {effect: chance}), np.random.default_rng(1)).samples
         for chance in (0, 1, 1)
     )
     assert_array_equal(altered, again)
@@ -124,6 +125,6 @@ def test_each_effect_changes_the_sound_repeatably_and_keeps_the_speech(clips, ef
 def test_speed_moves_the_pitch_and_calls_are_narrow(clips):
     audio = read_audio(clips["john-1"])
     voicings = [Voicing.of(at_speed(audio, speed, 8000)) for speed in (1, 1.1)]
-    slow, fast = (np.median(each.pitch[each.voiced(Detection())]) for each in voicings)
+    slow, fast = (np.median(each.pitch[each.voiced(VadSettings())]) for each in voicings)
     assert fast / slow == pytest.approx(1.1, abs=0.03)
     assert telephone_call(audio, np.random.default_rng(0)).rate == 8000

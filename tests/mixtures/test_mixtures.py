@@ -5,7 +5,10 @@ from scipy.spatial.distance import cdist
 from sklearn.mixture import GaussianMixture
 
 from voxkin import parallel
+from voxkin.backend.frames import FrameScorer
+from voxkin.backend.pairs import Pairs
 from voxkin.errors import DataError
+from voxkin.frontend.frames import FrontEndSettings, Spectral
 from voxkin.mixtures.adaptation import Adaptation, adapt
 from voxkin.mixtures.codebook import Codebook
 from voxkin.mixtures.gmm import DiagonalGmm
@@ -17,8 +20,6 @@ from voxkin.mixtures.training import (
     train_codebook,
     train_gmm,
 )
-from voxkin.scorers.frames import FrameScorer
-from voxkin.scorers.pairs import Pairs
 
 
 def reference(gmm):
@@ -40,7 +41,7 @@ def test_vq_map_follows_equations_14_to_19(gmm, draw):
     assert_allclose(adapt(Codebook(prior), speech, settings).means, centroids, atol=1e-5)
     errors = [cdist(test, book, "sqeuclidean").min(axis=1).mean() for book in (prior, centroids)]
     for shortlist in 0, len(prior):
-        scorer = FrameScorer(Codebook(prior), settings, shortlist)
+        scorer = FrameScorer(Spectral(FrontEndSettings()), Codebook(prior), settings, shortlist)
         models, probes = scorer.enroll([scorer.summarize(speech)]), scorer.probe([test])
         assert_allclose(scorer.score(models, probes, Pairs.all(1, 1)), errors[0] - errors[1], 1e-3)
 
@@ -56,7 +57,9 @@ def test_gmm_map_and_its_likelihood_ratio(gmm, draw, variances):
     speaker = DiagonalGmm(gmm.weights, means, squares - means**2 if variances else gmm.variances)
     expected = reference(speaker).score(test) - reference(gmm).score(test)
     for shortlist in 0, len(means):
-        scorer = FrameScorer(gmm, Adaptation(variances=variances), shortlist)
+        scorer = FrameScorer(
+            Spectral(FrontEndSettings()), gmm, Adaptation(variances=variances), shortlist
+        )
         models, probes = scorer.enroll([scorer.summarize(speech)]), scorer.probe([test])
         assert_allclose(scorer.score(models, probes, Pairs.all(1, 1)), expected, rtol=1e-3)
 

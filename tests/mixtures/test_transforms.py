@@ -12,8 +12,8 @@ from voxkin import (
     estimate_mllr,
     estimate_mllr_covariance,
 )
-from voxkin.embedders.transform import adaptive_round
 from voxkin.mixtures.training import em_step
+from voxkin.training.speaker_adaptive import adaptive_round
 
 CONVERGED = TransformSettings(prior_frames=0, passes=15)
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import voxkin
 from voxkin import artifact
-from voxkin.data.pairing import cross_session_trials
+from voxkin.jobs.pairing import cross_session_trials
 
 SETTINGS = {"components": 16, "dimensions": 20, "copies": 1}
 

@@ -13,9 +13,12 @@ import soxr
 from scipy import signal
 
 import voxkin
-from voxkin.scorers.pairs import Pairs
-from voxkin.streaming import LOOKS, MAX_SECONDS, SHARE_OF_A_LOOK
+from voxkin.backend.pairs import Pairs
+from voxkin.model.gallery import Gallery
+from voxkin.model.rules import DecisionRules
+from voxkin.model.stream import MAX_SECONDS
 
+RULES = DecisionRules()
 VOICES = "john", "cori", "ljspeech"
 
 
@@ -99,7 +102,7 @@ def test_a_shared_line_does_not_make_two_people_one(corpus, low, high):
 
 def test_the_same_words_are_noticed_in_another_voice(speech):
     model = voxkin.Model.load()
-    gallery = model.gallery([model.voiceprint((speech["john-1"], 16000))])
+    gallery = Gallery(model, [model.voiceprint((speech["john-1"], 16000))])
     sources = (speech["john-1"], 17500), (speech["john-2"], 16000), (speech["cori-1"], 16000)
     words = gallery.score(list(map(model.voiceprint, sources)), Pairs.all(1, 3)).agreement[:, 1]
     assert words[0] > 0.4 > 0.2 > max(words[1:])
@@ -108,7 +111,10 @@ def test_the_same_words_are_noticed_in_another_voice(speech):
 def test_a_call_saved_at_any_rate_is_a_call(clips, speech):
     model, call = voxkin.Model.load(), soxr.resample(speech["john-2"], 16000, 8000)
     saved = soxr.resample(call, 8000, 44100), 44100
-    assert (model.voiceprint(saved).band, model.voiceprint(clips["john-2"]).band) == (8000, 16000)
+    assert (model.voiceprint(saved).kind, model.voiceprint(clips["john-2"]).kind) == (
+        "8000",
+        "16000",
+    )
     assert model.compare(clips["john-1"], saved).decision == "accept"
     assert model.compare(clips["cori-1"], saved).decision == "reject"
 
@@ -153,9 +159,9 @@ def test_a_stream_looks_at_fixed_points_and_ends_as_the_batch(clips, speech, siz
     assert stream.decision.decision == "inconclusive"
     for start in range(0, len(samples), size):
         stream.feed(samples[start : start + size])
-    heard = samples[: LOOKS[1] * 16000], 16000
+    heard = samples[: RULES.stream_checkpoints[1] * 16000], 16000
     assert stream.decision == model.compare(
-        clips["john-1"], heard, false_accept_rate=0.01 * SHARE_OF_A_LOOK
+        clips["john-1"], heard, false_accept_rate=0.01 * RULES.checkpoint_share
     )
     assert stream.finish() == model.compare(clips["john-1"], clips["john-2"])
 

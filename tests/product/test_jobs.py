@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import voxkin
 from voxkin import artifact
-from voxkin.material import survey
+from voxkin.training import scan
 
 QUICK = ["--set", "components=16", "--set", "nap_rank=10", "--set", "copies=1"]
 
@@ -113,7 +113,7 @@ def test_bad_model_files(cli, small_model, clips, tmp_path):
         (data[:-9] + bytes([data[-9] ^ 1]) + data[-8:], "damaged"),
         (b"", "not a Voxkin model"),
         (Path(clips["john-1"]).read_bytes(), "not a Voxkin model"),
-        (data.replace(b'format\\":1', b'format\\":2'), "newer"),
+        (data.replace(b'format\\":2', b'format\\":3'), "newer"),
     ]:
         (tmp_path / "model").write_bytes(content)
         code, _, error = cli(
@@ -128,7 +128,7 @@ def test_the_cache_is_private_bounded_and_never_stale(small_model, files, tmp_pa
     first = voxkin.score(trials, small_model, run=run)
     assert {path.stat().st_mode & 0o077 for path in [run.cache, *run.cache.iterdir()]} == {0}
     with monkeypatch.context() as patched:
-        patched.setattr("voxkin.model.pieces", None)  # so a rerun cannot read audio
+        patched.setattr("voxkin.model.model.read_input", None)  # so a rerun cannot read audio
         assert voxkin.score(trials, small_model, run=run) == first
     shutil.copy(files[7], test)
     os.utime(test, ns=(status.st_atime_ns, status.st_mtime_ns))
@@ -164,13 +164,13 @@ def test_interrupted_training_resumes(corpus, tmp_path):
 
 
 def test_compressed_audio_is_not_decoded_for_every_pass(clips, tmp_path, monkeypatch):
-    opened, pieces = [], survey.pieces
+    opened, pieces = [], scan.read_input
 
     def counted(recording):
         opened.append(recording)
         yield from pieces(recording)
 
-    monkeypatch.setattr(survey, "pieces", counted)
+    monkeypatch.setattr(scan, "read_input", counted)
     data = [voxkin.Utterance(voxkin.Recording(path), name) for name, path in clips.items()]
     voxkin.train(
         data, settings={"components": 4, "telephone_band": False}, run=voxkin.Run(cache=tmp_path)
@@ -224,7 +224,7 @@ def test_a_models_rate_follows_its_data(small_model, files, tmp_path):
         soundfile.write(tmp_path / f"{n}.wav", soxr.resample(narrow, 8000, 44100), 44100)
         calls.append(voxkin.Utterance(voxkin.Recording(str(tmp_path / f"{n}.wav")), str(n)))
     telephone = voxkin.train(calls, "gmm-map", settings={"components": 8})
-    assert [band.rate for band in telephone.bands] == [8000]
+    assert [band.kind for band in telephone.bands] == ["8000"]
     assert telephone.compare(files[0], calls[0].recording).score > 0
     assert (
         "telephone-band" in voxkin.compare(files[0], calls[0].recording, model=small_model).reason

@@ -15,6 +15,8 @@ from msgspec.structs import replace
 
 import voxkin
 from voxkin.errors import EnrollmentError, ModelError, StoreError
+from voxkin.frontend.inputs import WIDEBAND
+from voxkin.model.model import new_model
 from voxkin.store.database import Database
 from voxkin.store.packing import pack, unpack
 
@@ -137,12 +139,12 @@ def test_removal_ends_an_open_stream(store, clips, next_step):
 def test_a_voiceprint_serves_only_what_it_was_made_for(store, clips, small_model):
     builtin, small, clip = voxkin.Model.load(), voxkin.Model.load(small_model), clips["john-1"]
     call = encoded(clip, 8000, format="WAV")
-    wide = builtin.voiceprint(clip, against=[16000])
-    twin = replace(builtin, bands=builtin.bands[:1])
+    wide = builtin.voiceprint(clip, against=[WIDEBAND])
+    narrow = new_model("narrow", builtin.bands[:1], {})
     for model, enrollment, test, cause in [
         (builtin, small.voiceprint(clip), clip, "another model"),
         (small, clip, builtin.voiceprint(clip), "another model"),
-        (twin, store.voiceprint("john"), clip, "another model"),
+        (narrow, store.voiceprint("john"), clip, "another model"),
         (builtin, call, wide, "without `against`"),
         (builtin, wide, call, "without `against`"),
         (small, small.voiceprint(clip, "test"), clip, "another role"),

@@ -7,16 +7,20 @@ from sklearn.decomposition import KernelPCA
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.svm import SVC
 
-from voxkin.embedders.given import Given
-from voxkin.embedders.ivector import IvectorSettings, centered_statistics, train_extractor
+from voxkin.backend.comparers import Cosine, Svm
+from voxkin.backend.normalization import Cohort, Normalization, Normalized
+from voxkin.backend.pairs import Pairs, merge
+from voxkin.backend.vectors import VectorScorer
+from voxkin.embedders.ivector import centered_statistics
 from voxkin.embedders.polynomial import monomial_sums
-from voxkin.embedders.projections import KernelPca, Linear, Nap, Rescale
-from voxkin.embedders.scatter import Labelled
+from voxkin.embedders.precomputed import Precomputed
+from voxkin.frontend.frames import FrontEndSettings, Spectral
 from voxkin.mixtures.gmm import DiagonalGmm
-from voxkin.scorers.comparers import Cosine, Plda, Svm
-from voxkin.scorers.normalization import Cohort, Normalization, Normalized
-from voxkin.scorers.pairs import Pairs, merge
-from voxkin.scorers.vectors import VectorScorer
+from voxkin.training.back_end import fit_kernel_pca, fit_min_max, fit_nap, fit_plda, fit_whitening
+from voxkin.training.scatter import LabelledVectors
+from voxkin.training.total_variability import IvectorSettings, train_extractor
+
+FRONT_END = Spectral(FrontEndSettings())
 
 
 def noise(*shape):
@@ -28,7 +32,7 @@ def labelled():
     """300 speakers with 6 sessions each, which differ mostly along the first axis."""
     speakers, sessions = np.arange(1800) // 6, np.arange(1800)
     vectors = 2 * noise(300, 4)[speakers] + noise(1800, 4) * np.float32([5, 1, 1, 0.5])
-    return Labelled(vectors, speakers, sessions, sessions, np.zeros(1800, int))
+    return LabelledVectors(vectors, speakers, sessions, sessions, np.zeros(1800, int))
 
 
 def test_the_expansion_has_every_monomial_once():
@@ -42,12 +46,12 @@ def test_kernel_pca_is_scikit_learns_at_full_rank():
     impostors, others = noise(20, 30), noise(5, 30)
     scale = np.square(impostors).sum(axis=1).mean()
     oracle = KernelPCA(19, kernel=lambda a, b: a @ b / scale + (a @ b / scale) ** 2).fit(impostors)
-    ours = KernelPca.fit(impostors)(others)[:, ::-1]
+    ours = fit_kernel_pca(impostors)(others)[:, ::-1]
     assert_allclose(abs(ours), abs(oracle.transform(others)), atol=1e-3)
 
 
 def test_the_collapsed_svm_is_the_trained_one():
-    scale = Rescale.min_max(noise(50, 80))
+    scale = fit_min_max(noise(50, 80))
     impostors, speakers, tests = scale(noise(50, 80)), scale(noise(2, 80)), scale(noise(7, 80))
     assert_allclose([impostors.min(axis=0), -impostors.max(axis=0)], -(80**-0.5), rtol=1e-5)
     svm = Svm(impostors, 1000.0)
@@ -57,19 +61,19 @@ def test_the_collapsed_svm_is_the_trained_one():
 
 
 def test_nap_removes_the_direction_of_sessions(labelled):
-    cleaned = Nap.fit(labelled, 1, softness=0, total=0)(np.eye(4, dtype=np.float32))
+    cleaned = fit_nap(labelled, 1, softness=0, total=0)(np.eye(4, dtype=np.float32))
     assert_allclose(cleaned, np.diag([0, 1, 1, 1]), atol=0.03)
 
 
 def test_whitening_makes_one_speaker_a_sphere_and_lda_keeps_the_best_axis(labelled):
-    white = Linear.whitening(labelled, 0)(labelled.vectors).reshape(300, 6, 4)
+    white = fit_whitening(labelled, 0)(labelled.vectors).reshape(300, 6, 4)
     within = np.mean([np.cov(speaker.T) for speaker in white], axis=0)
     assert_allclose(within, np.eye(4), atol=1e-3)
-    assert_allclose(abs(Linear.whitening(labelled, 0, 1).matrix[:, 0]), [0, 0, 0, 2], atol=0.25)
+    assert_allclose(abs(fit_whitening(labelled, 0, 1).matrix[:, 0]), [0, 0, 0, 2], atol=0.25)
 
 
 def test_plda_is_the_ratio_of_two_gaussians(labelled):
-    plda, (a, b) = Plda.fit(labelled, 0), labelled.vectors[:2]
+    plda, (a, b) = fit_plda(labelled, 0), labelled.vectors[:2]
     between, total = np.diag(plda.between), np.diag(plda.between + 1)
     both = ((np.stack([a, b]) - plda.center) @ plda.axes).ravel()
     same, different = (
@@ -83,7 +87,7 @@ def test_plda_is_the_ratio_of_two_gaussians(labelled):
 def test_score_normalisation(norm, top):
     cohort, enrolled, test = (abs(noise(n, 6)) for n in (9, 3, 1))
     scorer = Normalized(
-        VectorScorer(Given(), (), Cosine()),
+        VectorScorer(Precomputed(FRONT_END), (), Cosine()),
         Normalization(norm, top),
         Cohort.of(cohort, [], coarse=False),
     )
@@ -109,7 +113,7 @@ def test_total_variability_finds_the_subspace_that_made_the_data():
     factors, chosen = random.normal(size=(300, 2)), np.arange(120) % 6
     segments = [random.normal((gmm.means + loadings @ w)[chosen]).astype("f") for w in factors]
     statistics = np.array([centered_statistics(gmm, frames) for frames in segments])
-    extractor = train_extractor(gmm, [lambda: statistics], IvectorSettings(2), seed=0)
+    extractor = train_extractor(FRONT_END, gmm, [lambda: statistics], IvectorSettings(2), seed=0)
     found = extractor.loadings.reshape(24, 2).astype(float)
     assert subspace_angles(found, loadings.reshape(24, 2)).max() < 0.05
     assert_allclose(found @ extractor(segments[0]), (loadings @ factors[0]).ravel(), atol=0.5)

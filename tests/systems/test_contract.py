@@ -1,6 +1,6 @@
-"""What every system promises."""
+"""What every system promises, on synthesised speech. `test_accuracy.py` holds them to real."""
 
-from itertools import combinations
+from itertools import product
 
 import numpy as np
 import pytest
@@ -9,8 +9,10 @@ from numpy.testing import assert_allclose
 
 import voxkin
 from voxkin import artifact
-from voxkin.systems.registry import SYSTEMS, recipe_for
-from voxkin.verification.voiceprint import Voiceprint
+from voxkin.frontend.inputs import WIDEBAND
+from voxkin.model.voiceprint import Voiceprint
+from voxkin.settings import flatten
+from voxkin.training.systems.registry import SYSTEMS, recipe_for
 
 SMALL = {"components": 16, "mapping_components": 8, "dimensions": 30, "nap_rank": 10}
 SMALL |= {"calibrate": False, "telephone_band": False, "shortest_segment": 6, "longest_segment": 8}
@@ -35,11 +37,11 @@ CASES += [
 @pytest.fixture(
     scope="module", params=CASES, ids=lambda case: "-".join([case[0], case[1] or "", *case[2]])
 )
-def trainer(request, corpus, network, tmp_path_factory):
+def trainer(request, synthetic_corpus, network, tmp_path_factory):
     system, preset, changes = request.param
-    known = {name.rpartition(".")[2] for name in recipe_for(system, 16000).listed()}
+    known = {name.rpartition(".")[2] for name in flatten(recipe_for(system, WIDEBAND).groups)}
     settings = {k: v for k, v in (SMALL | {"network": network}).items() if k in known} | changes
-    speakers = voxkin.read_corpus(corpus)[16:]
+    speakers = voxkin.read_corpus(synthetic_corpus)[16:]
 
     def train(threads):
         run = voxkin.Run(threads=threads, cache=tmp_path_factory.mktemp("cache"))
@@ -54,12 +56,15 @@ def model(trainer):
 
 
 @pytest.fixture(scope="module")
-def trials(corpus, tmp_path_factory):
-    """The halves of the recordings that training leaves out."""
-    path, held = tmp_path_factory.mktemp("trials") / "trials.txt", voxkin.read_corpus(corpus)[:16]
-    rows = [f"1 {each.recording}@0-9 {each.recording}@9-15" for each in held]
-    pairs = [(a, b) for a, b in combinations(held, 2) if a.speaker != b.speaker]
-    path.write_text("\n".join(rows + [f"0 {a.recording}@0-9 {b.recording}@9-15" for a, b in pairs]))
+def trials(synthetic_corpus, tmp_path_factory):
+    """The speakers that training leaves out, from one session to the other."""
+    path = tmp_path_factory.mktemp("trials") / "trials.txt"
+    held = voxkin.read_corpus(synthetic_corpus)[:16]
+    pairs = sorted(
+        product(held[::2], held[1::2]), key=lambda pair: pair[0].speaker != pair[1].speaker
+    )
+    rows = (f"{a.speaker == b.speaker:d} {a.recording}@0-9 {b.recording}@0-9" for a, b in pairs)
+    path.write_text("\n".join(rows))
     return voxkin.read_trials(path)
 
 
@@ -70,7 +75,7 @@ def test_one_thread_trains_the_same_as_many(trainer, model):
 def test_scores(model, trials, tmp_path):
     """Targets outscore impostors; a trial alone, by the saved model, equals it in a batch."""
     scores = voxkin.score(trials, model)
-    assert voxkin.measure(scores, trials.labels).eer < 0.25
+    assert voxkin.measure(scores, trials.labels).eer < 0.2
     model.save(tmp_path / "model")
     loaded = voxkin.Model.load(tmp_path / "model")
     for trial in 0, 40:
@@ -82,8 +87,8 @@ def test_scores(model, trials, tmp_path):
 
 def test_a_store(model, trials, tmp_path):
     """It takes a second enrolment, scores as the model does, and knows its own recordings."""
-    members = [member for band in model.bands for member in band.members.values()]
-    if any(each.probes_frames and each.direction != "forward" for each in members):
+    subsystems = [subsystem for band in model.bands for subsystem in band.subsystems.values()]
+    if any(each.probes_frames and each.direction != "forward" for each in subsystems):
         with pytest.raises(voxkin.VoxkinError, match="keeps no frames"):
             voxkin.Store(tmp_path / "speakers.db", model=model)
         return

@@ -1,4 +1,4 @@
-"""Altered copies of training audio: other rooms, microphones, noise, lines and codecs."""
+"""Augmented copies of training audio: other rooms, microphones, noise, lines and codecs."""
 
 import numpy as np
 
@@ -13,18 +13,44 @@ _CODECS = ("ULAW", "ALAW", "IMA_ADPCM", "GSM610", "GSM610")
 
 
 class Augmentation(Settings, frozen=True):
-    """The chance that a copy meets each effect."""
+    """The chance that an augmented copy meets each effect.
+
+    Attributes
+    ----------
+    reverberation
+        The chance of a simulated room.
+    noise
+        The chance of coloured noise, 10 to 35 dB under the speech.
+    babble
+        The chance of voices in the background.
+    microphone
+        The chance of a microphone's tilt and resonances.
+    distortion
+        The chance of clipping or saturation.
+    line
+        The chance of the pass band of a telephone or a small microphone.
+    odd_line
+        The chance that a telephone's pass band is not the usual one.
+    suppression
+        The chance of a noise gate, or of a transform codec's rounding.
+    quantization
+        The chance of a waveform codec's noise.
+    cutoff
+        The chance of a sharp cut-off near the top of the band.
+    codec
+        The chance of G.711, ADPCM or GSM.
+    """
 
     reverberation: Fraction = 0.3
     noise: Fraction = 0.65
     babble: Fraction = 0.2
     microphone: Fraction = 0.9
     distortion: Fraction = 0.2
-    line: Fraction = 0.6  # a telephone's or a small microphone's pass band
-    odd_line: Fraction = 0.5  # that a telephone's pass band is not the usual one
-    suppression: Fraction = 0.2  # of noise, or of the detail that a transform codec drops
-    quantization: Fraction = 0.12  # the noise of any waveform codec
-    cutoff: Fraction = 0.25  # a codec's or a resampler's, sharp and near the top of the band
+    line: Fraction = 0.6
+    odd_line: Fraction = 0.5
+    suppression: Fraction = 0.2
+    quantization: Fraction = 0.12
+    cutoff: Fraction = 0.25
     codec: Fraction = 0.35
 
 
@@ -46,8 +72,8 @@ def at_speed(audio: Audio, speed: float, rate: int) -> Audio:
     return Audio(audio.samples, round(audio.rate * speed)).at(rate)
 
 
-def alter(audio: Audio, chances: Augmentation, random: np.random.Generator) -> Audio:
-    """In the order that sound meets them: the room, the microphone, then the network."""
+def augment(audio: Audio, chances: Augmentation, random: np.random.Generator) -> Audio:
+    """Apply effects in the order that sound meets them: room, microphone, then network."""
     samples, rate = audio.samples, audio.rate
 
     def happens(chance: float) -> bool:
@@ -89,7 +115,7 @@ def alter(audio: Audio, chances: Augmentation, random: np.random.Generator) -> A
 
 def telephone_call(audio: Audio, random: np.random.Generator) -> Audio:
     """Wideband speech as some telephone might have carried it."""
-    return alter(audio.at(8000), _CALL, random)
+    return augment(audio.at(8000), _CALL, random)
 
 
 def _smooth_response(hertz: Array, random: np.random.Generator) -> Array:

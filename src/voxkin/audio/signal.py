@@ -19,7 +19,12 @@ class Audio:
 
     @property
     def seconds(self) -> float:
+        """The length."""
         return len(self.samples) / self.rate
+
+    def between(self, start: float, end: float) -> "Audio":
+        """The part from `start` to `end` seconds."""
+        return Audio(self.samples[round(start * self.rate) : round(end * self.rate)], self.rate)
 
     def at(self, rate: int) -> "Audio":
         """The same sound at another sampling rate."""

@@ -55,6 +55,7 @@ class Window:
         return bytes(patched)
 
     def read(self, size: int) -> bytes:
+        """As a file's. An error is kept for `lent` to raise."""
         try:
             data = b"" if self._error else self.peek(self._position, size)
         except BaseException as error:
@@ -63,11 +64,13 @@ class Window:
         return data
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        """As a file's."""
         origin = (0, self._position, self._part.end - self._part.start)[whence]
         self._position = max(origin + offset, 0)
         return self._position
 
     def tell(self) -> int:
+        """As a file's."""
         return self._position
 
 

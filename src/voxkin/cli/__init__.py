@@ -7,7 +7,19 @@ import sys
 import click
 
 from voxkin import interrupts
-from voxkin.cli import building, deciding, scoring, serving
+from voxkin.cli import (
+    calibrate,
+    compare,
+    enroll,
+    evaluate,
+    export,
+    score,
+    serve,
+    systems,
+    train,
+    trials,
+    verify,
+)
 from voxkin.cli.output import show_log, worded
 from voxkin.errors import VoxkinError
 from voxkin.outputs import checked_run
@@ -21,13 +33,27 @@ def voxkin() -> None:
     """Is this the same speaker?"""
 
 
-for _module in building, scoring, deciding, serving:
+_MODULES = (
+    calibrate,
+    compare,
+    enroll,
+    evaluate,
+    export,
+    score,
+    serve,
+    systems,
+    train,
+    trials,
+    verify,
+)
+for _module in _MODULES:
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             voxkin.add_command(_command)
 
 
 def run(arguments: list[str] | None = None) -> int:
+    """Run a command in this process, and return its exit code."""
     try:
         with show_log(), checked_run():
             return int(voxkin.main(arguments, "voxkin", standalone_mode=False) or 0)
@@ -45,6 +71,7 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
+    """The `voxkin` program's entry point."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the work is threaded one level higher
     # Searching the many lasting objects of Numba for cycles would be much of a short run.
     gc.set_threshold(200_000)

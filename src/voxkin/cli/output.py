@@ -29,6 +29,7 @@ class _Notes(logging.Handler):
 
 @contextmanager
 def show_log() -> Iterator[None]:
+    """Print the product's notes to standard error during a block."""
     log, handler = logging.getLogger("voxkin"), _Notes()
     log.setLevel(logging.INFO)
     log.addHandler(handler)
@@ -40,6 +41,7 @@ def show_log() -> Iterator[None]:
 
 @contextmanager
 def progress_bars() -> Iterator[Callable[[str, int, int], None] | None]:
+    """A callback that draws progress, or None if standard error is not a terminal."""
     if not sys.stderr.isatty():
         yield None
         return
@@ -60,11 +62,13 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None] | None]:
 
 
 def show(result: object, lines: Sequence[str], *, as_json: bool) -> None:
+    """Print the lines, or the result as JSON."""
     import msgspec
 
     click.echo(msgspec.json.encode(result).decode() if as_json else "\n".join(lines))
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The rows as lines, with their columns aligned."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

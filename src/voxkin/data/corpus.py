@@ -7,37 +7,80 @@ from pathlib import Path
 import msgspec
 
 from voxkin.data import archives, kaldi
-from voxkin.data.cells import to_gender
 from voxkin.data.extents import Extents
+from voxkin.data.fields import to_gender
 from voxkin.data.layouts import CORPUS_HEADINGS, ROW_NUMBERS
-from voxkin.data.matrices import MATRIX_SUFFIXES, vector_columns
+from voxkin.data.matrices import vector_columns
 from voxkin.data.recording import Recording, exists, find
-from voxkin.data.tables import TABLE_SUFFIXES, Table
+from voxkin.data.tables import Table
 from voxkin.data.text import at_line, problem
 from voxkin.errors import DataError
 from voxkin.files import PathLike
-from voxkin.filetypes import AUDIO_SUFFIXES
+from voxkin.filetypes import AUDIO_SUFFIXES, MATRIX_SUFFIXES, TABLE_SUFFIXES
 from voxkin.outputs import note_inputs
 
 
 class Utterance(msgspec.Struct, frozen=True):
-    """A recording of one speaker. What is not known is an empty string."""
+    """A recording of one speaker. What is not known is an empty string.
+
+    Attributes
+    ----------
+    recording : Recording
+        Where it is.
+    speaker : str
+        Who speaks.
+    session : str
+        The occasion. Without it, each file counts as a session.
+    gender : {"f", "m", ""}
+        The speaker's gender.
+    channel_type : str
+        The type of handset or line.
+    """
 
     recording: Recording
     speaker: str
     session: str = ""
-    gender: str = ""  # "f" or "m"
-    line: str = ""  # the type of handset or line
+    gender: str = ""
+    channel_type: str = ""
 
 
-def read_corpus(path: PathLike, *, root: PathLike | None = None) -> list[Utterance]:
-    """Read a corpus: a folder in the order of its names, a list in its own order."""
-    named = read_named(path, [Path(path).parent if root is None else root], speakers=True)
+def read_corpus(
+    path: PathLike, *, root: PathLike | None = None, features: bool = False
+) -> list[Utterance]:
+    """Read a corpus: a folder in the order of its names, or a list in its own order.
+
+    Parameters
+    ----------
+    path : path
+        A folder of speakers, a manifest, a table of vectors, or Kaldi's files.
+    root : path, optional
+        The folder that listed paths start from. By default it is the list's own.
+    features : bool
+        Take the numbers in a table as its vectors, even though it has a column of audio paths.
+
+    Returns
+    -------
+    list of Utterance
+
+    Raises
+    ------
+    VoxkinError
+        With the code `bad_data`, naming the file, the line and the cause.
+
+    Examples
+    --------
+    >>> first = voxkin.read_corpus("speakers")[0]
+    >>> Path(first.recording.path).parent.name == first.speaker
+    True
+    """
+    named = read_named(
+        path, [Path(path).parent if root is None else root], speakers=True, features=features
+    )
     return list(named.values())
 
 
 def read_named(
-    path: PathLike, roots: Sequence[PathLike], *, speakers: bool = False
+    path: PathLike, roots: Sequence[PathLike], *, speakers: bool = False, features: bool = False
 ) -> dict[str, Utterance]:
     """Each utterance by the name that trials would call it. `speakers` insists on speakers."""
     source = Path(path)
@@ -48,7 +91,7 @@ def read_named(
     elif source.suffix.lower() in (".scp", ".ark"):
         named = _kaldi(source, bases, speakers)
     else:
-        named = _manifest(source, bases, speakers)
+        named = _manifest(source, bases, speakers, features)
     if not named:
         hint = "; expected a subfolder for each speaker" if source.is_dir() else ""
         raise DataError(f"{path}: has no recordings{hint}")
@@ -104,9 +147,11 @@ def _kaldi(path: Path, roots: Sequence[Path], speakers: bool) -> dict[str, Utter
     }
 
 
-def _manifest(path: Path, roots: Sequence[Path], speakers: bool) -> dict[str, Utterance]:
+def _manifest(
+    path: Path, roots: Sequence[Path], speakers: bool, features: bool
+) -> dict[str, Utterance]:
     table = Table(path, CORPUS_HEADINGS, ["path"], ["id"], ["speaker"])
-    vectors = _holds_vectors(table)
+    vectors = _holds_vectors(table, features)
     if not vectors and "path" not in table.roles:
         raise DataError(f"{path}: needs a header with a column named path, or columns of numbers")
     if speakers and "speaker" not in table.roles:
@@ -125,10 +170,10 @@ def _manifest(path: Path, roots: Sequence[Path], speakers: bool) -> dict[str, Ut
                 recording = Recording(str(path), offset=number)
                 name = cells.get("path", f"{path.name}:{number}")
         name = cells.get("id", name)
-        speaker, session, gender, line = (
-            cells.get(role, "") for role in ("speaker", "session", "gender", "line")
+        speaker, session, gender, channel_type = (
+            cells.get(role, "") for role in ("speaker", "session", "gender", "channel_type")
         )
-        utterance = Utterance(recording, speaker, session, to_gender(gender), line)
+        utterance = Utterance(recording, speaker, session, to_gender(gender), channel_type)
         if speakers and named.get(name, utterance).recording != recording:
             name = f"{name}:{number}"  # training needs no unique names
         if named.setdefault(name, utterance) != utterance:
@@ -136,10 +181,13 @@ def _manifest(path: Path, roots: Sequence[Path], speakers: bool) -> dict[str, Ut
     return named
 
 
-def _holds_vectors(table: Table) -> bool:
-    """A manifest may have numbers too, so a column of paths makes one unless many follow it."""
-    numbers = len(vector_columns(table)) if table.roles else 0
-    return numbers > (15 if "path" in table.roles else 0)
+def _holds_vectors(table: Table, features: bool) -> bool:
+    """A table with paths is a manifest, unless features are wanted and the paths name none."""
+    if "path" in table.roles:
+        paths = table.cells(table.roles["path"])
+        if not features or any(Recording.parse(each).holds_features for each in paths):
+            return False
+    return bool(table.roles and vector_columns(table))
 
 
 class _Listing:
@@ -151,7 +199,7 @@ class _Listing:
         unread = table.unread(self._extents.columns.values())
         self._telling = [
             *(column for column in unread if table.header[column].lower() not in ROW_NUMBERS),
-            *(table.roles[role] for role in ("line", "speaker") if role in table.roles),
+            *(table.roles[role] for role in ("channel_type", "speaker") if role in table.roles),
         ]
 
     def read(self, path: str, row: Sequence[str]) -> tuple[Recording, str]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from voxkin.arrays import Array
 from voxkin.data.archives import entry_bytes
-from voxkin.data.cells import defused, quoted
+from voxkin.data.fields import defused, quoted
 from voxkin.data.text import write_text
 from voxkin.errors import DataError, OutputError
 from voxkin.files import PathLike

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import msgspec
 
-from voxkin.data.cells import to_seconds
+from voxkin.data.fields import to_seconds
 from voxkin.data.recording import Recording, is_side, parse_channel
 from voxkin.data.tables import Table
 from voxkin.errors import DataError

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from voxkin.data.cells import to_number
+from voxkin.data.fields import to_number
 from voxkin.data.recording import Recording, find, parse_channel
 from voxkin.data.text import at_line, lines, problem
 from voxkin.errors import DataError

@@ -2,8 +2,8 @@
 
 import re
 
-from voxkin.data.cells import GENDERS, LABELS, is_number
 from voxkin.data.extents import find_side, refuse_times
+from voxkin.data.fields import GENDERS, LABELS, is_number
 from voxkin.data.tables import Table
 from voxkin.errors import DataError
 
@@ -28,7 +28,7 @@ CORPUS_HEADINGS = {
     "speaker": "speaker speakerid spk spkid speakername subjectid subject talker clientid",
     "session": "session sessionid",
     "gender": "gender sex",
-    "line": "channel line handset",
+    "channel_type": "channel line handset",
     "side": "side",
 }
 ROW_NUMBERS = {"", "#", "row", "index", "unnamed: 0"}

@@ -12,16 +12,15 @@ import numpy as np
 
 from voxkin.arrays import Array
 from voxkin.data import archives
-from voxkin.data.cells import is_number
 from voxkin.data.extents import is_boundary
+from voxkin.data.fields import is_number
 from voxkin.data.layouts import CORPUS_HEADINGS, ROW_NUMBERS
 from voxkin.data.recording import Recording
-from voxkin.data.tables import TABLE_SUFFIXES, Table
+from voxkin.data.tables import Table
 from voxkin.data.text import at_line, opened
 from voxkin.errors import DataError
 from voxkin.files import version_of
-
-MATRIX_SUFFIXES = (".npy", ".htk", ".mfc", ".mfcc", ".plp", ".fbank", ".fea")
+from voxkin.filetypes import TABLE_SUFFIXES
 
 _HTK_COMPRESSED = 0o2000
 _HTK_INTEGER_KINDS = (0, 5, 10)  # waveform, reflection coefficients, codebook indices
@@ -30,12 +29,6 @@ _NOT_MEASURED = {"time", "times", "frame", "frametime", *ROW_NUMBERS}
 _NEARLY_A_NUMBER = re.compile(r"[^\w\s]*[\d,]*\d(\.\d+\W*| ?(%|db|hz|m?s)|\.\d+ ?(%|db|hz|m?s))")
 _SPARE_ROWS = 3  # Kaldi lets a range run past the end by fewer
 _LOADING = threading.Lock()  # so that threads parse a table of vectors once between them
-
-
-def is_matrix(recording: Recording) -> bool:
-    """Whether the name stands for features or an embedding, not for audio."""
-    suffixes = (*MATRIX_SUFFIXES, *TABLE_SUFFIXES, ".ark")
-    return recording.offset is not None or recording.path.lower().endswith(suffixes)
 
 
 def read_matrix(recording: Recording) -> Array:

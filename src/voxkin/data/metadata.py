@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from voxkin.data.cells import defused, quoted, to_gender
+from voxkin.data.fields import defused, quoted, to_gender
 from voxkin.data.layouts import CORPUS_HEADINGS
 from voxkin.data.tables import Table
 from voxkin.data.text import at_line, write_text
@@ -59,6 +59,7 @@ def read_metadata(path: PathLike) -> dict[str, Facts]:
 
 
 def write_metadata(path: PathLike, named: Mapping[str, Facts]) -> None:
+    """Write the table that `read_metadata` reads."""
     rows = (
         f"{quoted(defused(name))},{quoted(defused(it.speaker))},{it.gender},{it.seconds:.2f}\n"
         for name, it in named.items()

@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.data.cells import is_number, to_number
+from voxkin.data.fields import is_number, to_number
 from voxkin.errors import DataError
 
 _EITHER = re.compile(r"[-+−]?[1-9]\d{0,2}([,.])\d{3}")  # thousands, or three decimal places
@@ -15,6 +15,8 @@ _FRACTION = re.compile(r"[-+−]?[\d,.]*([,.])\d+(?:[eE][-+]?\d+)?")
 
 
 class Notation:
+    """The marks that may group thousands in a table."""
+
     def __init__(self, sample: Iterable[Sequence[str]], separator: str) -> None:
         """A mark may group thousands if the other is seen in fractions, or if it splits cells."""
         cells = (cell for row in sample for cell in row if not _EITHER.fullmatch(cell))

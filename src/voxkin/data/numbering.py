@@ -19,6 +19,7 @@ class Numbering:
         self._recent = np.zeros((_SLOTS, 2), np.int64)  # a hash's complement, and its number
 
     def __call__(self, names: Sequence[str]) -> Array:
+        """Each name's number."""
         keys = ~np.fromiter(map(hash, names), np.int64, len(names))  # never 0, as no hash is −1
         slots = keys & (_SLOTS - 1)
         found, numbers = self._recent.take(slots, axis=0).T

@@ -12,6 +12,7 @@ import numpy as np
 
 from voxkin.errors import AudioError, DataError
 from voxkin.files import STANDARD, PathLike
+from voxkin.filetypes import MATRIX_SUFFIXES, TABLE_SUFFIXES
 
 ARCHIVE_SUFFIXES = (".ark", ".csv", ".tsv", ".txt", ".gz")  # `:12` is an entry here, not a channel
 
@@ -29,20 +30,59 @@ _RANGED = re.compile(
 
 
 class Recording(msgspec.Struct, frozen=True):
-    """Where a stretch of audio, or a matrix that stands for one, can be found."""
+    """Where a stretch of audio, or a matrix that stands for one, can be found.
+
+    Attributes
+    ----------
+    path : str
+        The file.
+    channel : int or None
+        The channel, counted from 0.
+    start, end : float
+        The time range, in seconds. An `end` of None is the end of the file.
+    offset : int or None
+        A byte of a Kaldi archive, or a line of a table of vectors.
+    rows, columns : (int, int) or None
+        The first and the last of a matrix, as Kaldi's ranges give them.
+    seconds : float or None
+        The length of the whole file, where a list states it.
+
+    Examples
+    --------
+    >>> side = voxkin.Recording.parse("call.wav:B@10-25")
+    >>> side.path, side.channel, side.start, side.end
+    ('call.wav', 1, 10.0, 25.0)
+    """
 
     path: str
-    channel: int | None = None  # from 0
-    start: float = 0.0  # seconds
+    channel: int | None = None
+    start: float = 0.0
     end: float | None = None
-    offset: int | None = None  # a byte of a Kaldi archive, or a line of a table of vectors
-    rows: tuple[int, int] | None = None  # the first and the last, as Kaldi's ranges give them
+    offset: int | None = None
+    rows: tuple[int, int] | None = None
     columns: tuple[int, int] | None = None
-    seconds: float | None = None  # the whole file's length, where a list states it
+    seconds: float | None = None
 
     @classmethod
     def parse(cls, text: PathLike, root: PathLike | None = None) -> Self:
-        """Read `path[:channel][@start-end]` or `x.ark:2[0:99]`, unless a file is so named."""
+        """Read a name such as `call.wav:B@10-25` or `x.ark:2[0:99]`, unless a file is so named.
+
+        Parameters
+        ----------
+        text : str or path
+            The name.
+        root : path, optional
+            The folder that it starts from.
+
+        Returns
+        -------
+        Recording
+
+        Raises
+        ------
+        VoxkinError
+            If the channel or the range is impossible.
+        """
         text = os.fspath(text)
         literal = os.path.join(root, text) if root else text  # noqa: PTH118
         if exists(literal) or not (spec := _SPEC.fullmatch(text)):
@@ -68,13 +108,39 @@ class Recording(msgspec.Struct, frozen=True):
             raise error.about(text) from None
 
     def between(self, start: float, end: float | None) -> Self:
-        """The same file and channel from `start` to `end` seconds."""
+        """Choose a time range of the same file and channel.
+
+        Parameters
+        ----------
+        start, end : float
+            In seconds. An `end` of None is the end of the file.
+
+        Returns
+        -------
+        Recording
+
+        Raises
+        ------
+        VoxkinError
+            If the range is empty.
+        """
         if not 0 <= start < (np.inf if end is None else end) or end == np.inf:
             raise DataError(f"the time range {start} to {end} s is empty or impossible")
         return msgspec.structs.replace(self, start=start, end=end)
 
+    @property
+    def holds_features(self) -> bool:
+        """Whether it stands for features or an embedding, and not for audio."""
+        suffixes = (*MATRIX_SUFFIXES, *TABLE_SUFFIXES, ".ark")
+        return self.offset is not None or self.path.lower().endswith(suffixes)
+
     def absolute(self) -> Self:
-        """The same recording for a worker that runs in another folder."""
+        """Make the path absolute, for a worker that runs in another folder.
+
+        Returns
+        -------
+        Recording
+        """
         if self.path == STANDARD:
             return self
         return msgspec.structs.replace(self, path=str(Path(self.path).absolute()))

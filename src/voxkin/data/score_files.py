@@ -17,7 +17,25 @@ _log = logging.getLogger(__name__)
 
 
 def read_scores(path: PathLike) -> tuple[Trials, Array]:
-    """The trials of a score file, with labels if it has them, and their float64 scores."""
+    """Read any toolkit's score file.
+
+    Parameters
+    ----------
+    path : path
+        The file. It may be gzipped.
+
+    Returns
+    -------
+    Trials
+        With labels, if the file has them.
+    array
+        The score of each trial.
+
+    Raises
+    ------
+    VoxkinError
+        With the code `bad_data`, naming the file, the line and the cause.
+    """
     trials, scores = read_trial_table(path, scored=True)
     _refuse(np.flatnonzero(np.isnan(scores)), trials, path, "a score that is not a number")
     return trials, scores
@@ -97,7 +115,22 @@ def _plain(name: str) -> tuple[str, bool]:
 
 
 def write_scores(path: PathLike, trials: Trials, scores: Array) -> None:
-    """Write enrolment, test and score between tabs. Trials whose score is NaN are left out."""
+    """Write the enrolment, the test and the score of each trial, between tabs.
+
+    Parameters
+    ----------
+    path : path
+        The file to write, or "-" for standard output.
+    trials : Trials
+        The trials.
+    scores : array
+        One for each. Trials whose score is NaN are left out.
+
+    Raises
+    ------
+    VoxkinError
+        With the code `bad_output`, if the file cannot be written or must not be replaced.
+    """
     kept = ~np.isnan(scores)
     columns = *name_columns(trials, path), scores
     write_rows(path, "%s\t%s\t%.9g\n", [column[kept] for column in columns])

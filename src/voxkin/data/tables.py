@@ -11,13 +11,11 @@ from statistics import mode
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.data.cells import restored
+from voxkin.data.fields import restored
 from voxkin.data.notation import Notation
 from voxkin.data.text import chunks, problem
 from voxkin.errors import DataError
 from voxkin.files import PathLike
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
 
 _SAMPLE = 200  # lines from which the layout is judged
 _DECIMAL_COMMA = re.compile(r"(?<![^ ])[-+]?\d+,\d+(?:[eE][-+]?\d+)?(?![^ ])")
@@ -111,6 +109,7 @@ class Table:
 
     @cached_property
     def notation(self) -> Notation:
+        """How the table writes its numbers."""
         return Notation(self.sample, self.separator)
 
     def numbers(self, block: Block, column: int) -> Array:

@@ -10,40 +10,88 @@ from functools import lru_cache
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.data.cells import defused, quoted, restored, to_gender, to_label
+from voxkin.data.fields import defused, quoted, restored, to_gender, to_label
 from voxkin.data.layouts import TRIAL_HEADINGS, trial_roles
 from voxkin.data.numbering import Numbering
 from voxkin.data.recording import Recording, parse_channel
-from voxkin.data.tables import TABLE_SUFFIXES, Block, Table
+from voxkin.data.tables import Block, Table
 from voxkin.data.text import problem, write_text
 from voxkin.errors import DataError
 from voxkin.files import PathLike
+from voxkin.filetypes import TABLE_SUFFIXES
 
 _ROWS_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """Pairs of an enrolment and a test, in the order of their list."""
+    """Pairs of an enrolment and a test, in the order of their list.
+
+    Attributes
+    ----------
+    enroll_names, test_names : list of str
+        The distinct names on each side. A side from a column of its own is joined on: `ofwv:B`.
+    enroll, test : array
+        Each trial's index into those names.
+    labels : array or None
+        True for each target trial.
+    genders : dict
+        "f" or "m" for each enrolment, where the list gives it.
+    source : str
+        The list's path.
+    """
 
     enroll_names: list[str]
-    test_names: list[str]  # a side given in its own column is joined on: `ofwv:B`
-    enroll: Array  # (trials,) int32, into enroll_names
-    test: Array  # (trials,) int32, into test_names
-    labels: Array | None = None  # (trials,) bool, true for targets
-    genders: dict[str, str] = field(default_factory=dict)  # by enrolment name, where listed
-    source: str = ""  # the list's path
+    test_names: list[str]
+    enroll: Array
+    test: Array
+    labels: Array | None = None
+    genders: dict[str, str] = field(default_factory=dict)
+    source: str = ""
 
     def __len__(self) -> int:
         return len(self.enroll)
 
     def name(self, trial: int) -> str:
-        """One trial, for messages."""
+        """Name one trial, for a message.
+
+        Parameters
+        ----------
+        trial : int
+            Its place in the list.
+
+        Returns
+        -------
+        str
+            The enrolment and the test, with a space between.
+        """
         return f"{self.enroll_names[self.enroll[trial]]} {self.test_names[self.test[trial]]}"
 
 
 def read_trials(path: PathLike) -> Trials:
-    """Read a trial list or key in any of the known layouts."""
+    """Read a trial list or key, in VoxCeleb's, Kaldi's or NIST's layout, or with a header.
+
+    Parameters
+    ----------
+    path : path
+        The list. It may be gzipped.
+
+    Returns
+    -------
+    Trials
+
+    Raises
+    ------
+    VoxkinError
+        With the code `bad_data`, naming the file, the line and the cause.
+
+    Examples
+    --------
+    >>> _ = Path("key.txt").write_text("1 a.wav b.wav")
+    >>> trials = voxkin.read_trials("key.txt")
+    >>> trials.name(0), trials.labels
+    ('a.wav b.wav', array([ True]))
+    """
     return read_trial_table(path, scored=False)[0]
 
 

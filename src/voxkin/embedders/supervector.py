@@ -5,12 +5,14 @@ from functools import cached_property
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.artifact import Part
+from voxkin.embedders.base import Embedder
 from voxkin.mixtures.adaptation import Adaptation, map_statistics, map_update
 from voxkin.mixtures.gmm import DiagonalGmm
 
 
-class Supervector(Part, frozen=True, tag="supervector"):
+class Supervector(Embedder, frozen=True, tag="supervector"):
+    """The offsets of the MAP-adapted means, scaled so that distances approximate KL divergence."""
+
     gmm: DiagonalGmm
     adaptation: Adaptation
     quiet_weight: float = 1.0  # of the component that is lowest in the first feature, the energy

@@ -21,21 +21,54 @@ _LOUDNESS_EXPONENT = 0.33
 
 
 class Spectrum(Settings, frozen=True):
+    """The static features of a frame.
+
+    Attributes
+    ----------
+    features
+        Mel cepstra, PLP cepstra or log filter-bank energies.
+    cepstra
+        How many cepstra are kept, from c1 upwards.
+    bands
+        The number of triangular filters.
+    scale
+        The frequency scale on which the filters are evenly spaced.
+    low_hz
+        The lower edge of the first filter.
+    high_hz
+        The upper edge of the last filter, or half the sampling rate if that is lower.
+    window
+        The shape of the analysis window.
+    window_ms
+        The length of the analysis window. Frames start every 10 ms.
+    preemphasis
+        The coefficient of the first-order high-pass filter.
+    remove_dc
+        Subtract each frame's mean.
+    lpc_order
+        The order of PLP's linear prediction.
+    floor_db
+        Band energies are floored so far under their overall mean.
+    band_floor_db
+        A floor so far under each band's own mean hides the gaps that codecs leave. 0 is none.
+    cliff_db
+        A high band so far under the one before it is filled in from that one. 0 is never.
+    """
+
     features: Literal["mfcc", "plp", "fbank"] = "mfcc"
-    cepstra: _Few = 12  # c1 upwards
+    cepstra: _Few = 12
     bands: _Few = 27
     scale: Literal["mel", "linear"] = "mel"
     low_hz: Amount = 0.0
-    high_hz: Amount = 8000.0  # or half the sampling rate, if that is lower
+    high_hz: Amount = 8000.0
     window: Literal["hamming", "povey"] = "hamming"
     window_ms: Annotated[float, msgspec.Meta(ge=10, le=128)] = 25.0
     preemphasis: Fraction = 0.97
     remove_dc: bool = True
     lpc_order: _Few = 15
-    floor_db: _Decibels = 90.0  # under the mean band energy
-    # Added under each band's own mean, it hides the holes of codecs and noise gates. 0 is none.
+    floor_db: _Decibels = 90.0
     band_floor_db: _Decibels = 0.0
-    cliff_db: _Decibels = 0.0  # a high band this far under the one before is filled in. 0 is never.
+    cliff_db: _Decibels = 0.0
 
     def __post_init__(self) -> None:
         if self.features != "fbank" and self.cepstra >= self.bands:

@@ -1,4 +1,4 @@
-"""The front end: frozen settings plus fitted parts, saved inside the model."""
+"""Front ends, which turn speech into frames. Each is saved in the model that uses it."""
 
 from typing import Annotated, Literal, TypeAlias
 
@@ -6,31 +6,51 @@ import msgspec
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.artifact import Part
+from voxkin.artifact import Component
 from voxkin.audio.signal import Audio
 from voxkin.errors import DataError
-from voxkin.frontend.cepstra import Spectrum, static_features
+from voxkin.frontend.cepstra import FRAME_RATE, Spectrum, static_features
+from voxkin.frontend.inputs import Analyzed, Features
 from voxkin.frontend.mapping import FeatureMapping
 from voxkin.frontend.speech import Speech
-from voxkin.frontend.voicing import Detection, Voicing
+from voxkin.frontend.voicing import VadSettings, Voicing
 from voxkin.kernels.sequences import warp, with_deltas
 from voxkin.settings import Settings, Size
 
-Piece: TypeAlias = Speech | Array  # audio, or features that were made elsewhere
 _DELTA_REACH = 2
 _WARP_FRAMES = 301
 
 
 class FrontEndSettings(Settings, frozen=True):
+    """How speech becomes frames of features.
+
+    Attributes
+    ----------
+    deltas
+        How many orders of time derivatives are appended.
+    energy
+        Whether the log energy is a feature, gives only its derivatives, or is left out.
+    pitch
+        Append the log pitch, its slope and the periodicity, which are not normalised.
+    feature_mapping
+        Map frames from their channel type to a neutral one.
+    mapping_components
+        The size of the GMM that feature mapping uses.
+    normalization
+        How each feature is normalised over a recording.
+    rate
+        Resample to this rate first, for a network that expects it. 0 keeps the band's own.
+    """
+
     spectrum: Spectrum = Spectrum()
-    detection: Detection = Detection()
+    detection: VadSettings = VadSettings()
     deltas: Annotated[int, msgspec.Meta(ge=0, le=3)] = 2
     energy: Literal["none", "deltas", "all"] = "none"
-    pitch: bool = False  # the log pitch, its slope and the periodicity, which are not normalised
+    pitch: bool = False
     feature_mapping: bool = False
     mapping_components: Size = 128
     normalization: Literal["mean-variance", "mean", "warp", "none"] = "mean-variance"
-    rate: Literal[0, 8000, 16000] = 0  # for a network that expects one; 0 is the band's own
+    rate: Literal[0, 8000, 16000] = 0
 
     @property
     def blocks(self) -> tuple[int, ...]:
@@ -41,15 +61,42 @@ class FrontEndSettings(Settings, frozen=True):
         return size + (self.energy == "all"), *dynamic, *[3] * self.pitch
 
 
-class FrontEnd(Part, frozen=True):
-    settings: FrontEndSettings
-    mapping: FeatureMapping | None = None
-    given: Array | None = None  # (2, dims): the training mean and deviation of outside features
+class FrontEnd(Component, frozen=True):
+    """The base of all front ends. Within a band, two of one type and settings are the same."""
 
-    def __call__(self, piece: Piece, line: str = "") -> Array:
+    settings: FrontEndSettings
+
+    def __call__(self, piece: Analyzed, channel_type: str = "") -> Array:
         """(frames of speech, dims) float32."""
-        if isinstance(piece, np.ndarray):
-            return self._standardize_given(piece)
+        assert isinstance(piece, Speech), "features go through a Standardization"
+        return self._frames(piece, channel_type)
+
+    def times(self, piece: Analyzed) -> Array:
+        """When each frame starts, in seconds. The last few may be too short to give a frame."""
+        assert isinstance(piece, Speech), "features go through a Standardization"
+        return piece.times(self.settings.detection)
+
+    def _frames(self, piece: Speech, channel_type: str) -> Array:
+        raise NotImplementedError
+
+
+class Waveform(FrontEnd, frozen=True, tag="waveform"):
+    """The samples themselves, with 10 ms to a frame, for a network that makes its own features."""
+
+    def _frames(self, piece: Speech, channel_type: str) -> Array:
+        audio = piece.audio.at(self.settings.rate or piece.audio.rate)
+        hop, detected = audio.rate // FRAME_RATE, piece.detected(self.settings.detection)
+        count = min(len(audio.samples) // hop, len(detected))
+        frames: Array = audio.samples[: count * hop].reshape(count, hop)[detected[:count]]
+        return frames
+
+
+class Spectral(FrontEnd, frozen=True, tag="spectral"):
+    """Cepstra or filter banks, with their derivatives, mapped and normalised."""
+
+    mapping: FeatureMapping | None = None
+
+    def _frames(self, piece: Speech, channel_type: str) -> Array:
         settings = self.settings
         detected = piece.detected(settings.detection)
         stack = self._stack(piece.audio, detected)
@@ -58,7 +105,7 @@ class FrontEnd(Part, frozen=True):
             return np.empty((0, sum(settings.blocks)), np.float32)
         frames = stack.take(kept, axis=1).T
         if self.mapping:
-            frames = self.mapping(np.ascontiguousarray(frames), line)
+            frames = self.mapping(np.ascontiguousarray(frames), channel_type)
         frames = self._normalize(frames)
         if settings.pitch:
             frames = np.hstack(
@@ -83,15 +130,29 @@ class FrontEnd(Part, frozen=True):
             frames *= (np.einsum("td,td->d", frames, frames) / len(frames) + 1e-8) ** -0.5
         return frames
 
-    def _standardize_given(self, rows: Array) -> Array:
-        assert self.given is not None, "only a front end that was fitted to features takes them"
-        if rows.shape[1] != self.given.shape[1]:
-            raise DataError(f"has {rows.shape[1]} columns; the model takes {self.given.shape[1]}")
-        standard: Array = ((rows - self.given[0]) / self.given[1]).astype(np.float32)
+
+class Standardization(FrontEnd, frozen=True, tag="standardization"):
+    """For precomputed features, which come in any units. No other setting applies to them."""
+
+    moments: Array  # (2, dims): the mean and deviation of the training data
+
+    def __call__(self, piece: Analyzed, channel_type: str = "") -> Array:
+        """(rows, dims) float32."""
+        assert isinstance(piece, Features), "a model of features takes no audio"
+        if (given := piece.rows.shape[1]) != (taken := self.moments.shape[1]):
+            raise DataError(f"has {given} columns; the model takes {taken}")
+        standard: Array = ((piece.rows - self.moments[0]) / self.moments[1]).astype(np.float32)
         return standard
 
+    def times(self, piece: Analyzed) -> Array:
+        """When each row starts, at the usual frame rate."""
+        return np.arange(round(piece.seconds * FRAME_RATE)) / FRAME_RATE
 
-def _pitch_tracks(voicing: Voicing, detection: Detection) -> Array:
+
+AnyFrontEnd: TypeAlias = Spectral | Waveform | Standardization
+
+
+def _pitch_tracks(voicing: Voicing, detection: VadSettings) -> Array:
     """Scaled to about unit variance. The pitch is interpolated across unvoiced frames."""
     times, voiced = np.arange(len(voicing.pitch)), np.flatnonzero(voicing.voiced(detection))
     known = np.log(voicing.pitch[voiced] / 160) * 3

@@ -11,7 +11,7 @@ from voxkin.arrays import Array
 from voxkin.audio.signal import Audio
 from voxkin.frontend.articulation import articulated
 from voxkin.frontend.cepstra import DECIBELS, Spectrum, static_features
-from voxkin.frontend.voicing import Detection, Voicing, nearby
+from voxkin.frontend.voicing import VadSettings, Voicing, nearby
 from voxkin.kernels.movement import movements
 
 _SPECTRUM = Spectrum("fbank", bands=8, low_hz=200, high_hz=3600, floor_db=45)
@@ -29,7 +29,7 @@ def screen(audio: Audio, voicing: Voicing) -> Array:
     """
     tracks = static_features(audio, _SPECTRUM) * DECIBELS
     passed, count = np.zeros(len(voicing.level), bool), min(tracks.shape[1], len(voicing.level))
-    voiced = voicing.voiced(Detection())[:count]
+    voiced = voicing.voiced(VadSettings())[:count]
     times = np.flatnonzero(voiced)
     stretches = max(1, round(len(times) / _STRETCH))
     edges = np.array([0, *times[len(times) * np.arange(1, stretches) // stretches], count])
@@ -41,5 +41,5 @@ def screen(audio: Audio, voicing: Voicing) -> Array:
         verdicts[1:-1] &= verdicts[:-2] | verdicts[2:]
     passed[:count] = np.repeat(verdicts[1:-1], np.diff(edges))
     if len(times) and not passed.any():
-        passed[:count] = nearby(articulated(audio, tracks[1:, :count]), Detection().hangover) > 0
+        passed[:count] = nearby(articulated(audio, tracks[1:, :count]), VadSettings().hangover) > 0
     return passed

@@ -11,32 +11,40 @@ from voxkin.audio.hum import may_hum, without_hum
 from voxkin.audio.signal import Audio
 from voxkin.frontend.cepstra import FRAME_RATE
 from voxkin.frontend.screening import screen
-from voxkin.frontend.voicing import Detection, Voicing
+from voxkin.frontend.voicing import VadSettings, Voicing
 
 _HIDDEN = 1.1  # hum hides speech if so many times as much is found without it
 _RESIDUE = 3e-4  # of the hum's power: taking it out may leave this much of it behind
 
 
 class Speech:
+    """Audio with its voicing analysed. `seconds` is the amount of speech that it holds."""
+
     def __init__(
-        self, audio: Audio, rate: int, recall: Callable[[Callable[[], Array]], Array] = call
+        self, audio: Audio, rate: int, cached: Callable[[Callable[[], Array]], Array] = call
     ) -> None:
-        """`recall` may spare the analysis, by keeping its result."""
-        self.audio = Audio(_trimmed(audio.samples), audio.rate).at(rate)
-        *tracks, screened, dehummed = recall(self._analyze)
+        """`cached` may spare the analysis, by keeping its result."""
+        first, last = _unpadded(audio.samples)
+        self.audio = Audio(audio.samples[first:last], audio.rate).at(rate)
+        self._start = first / audio.rate
+        *tracks, screened, dehummed = cached(self._analyze)
         if dehummed.any():
             self.audio = self._without_hum
         self.voicing, self._screened = Voicing(*tracks), screened > 0
-        self._detected: dict[Detection, Array] = {}
-        self.seconds = int(self.detected(Detection()).sum()) / FRAME_RATE  # of speech
+        self._detected: dict[VadSettings, Array] = {}
+        self.seconds = int(self.detected(VadSettings()).sum()) / FRAME_RATE  # of speech
 
-    def detected(self, settings: Detection) -> Array:
+    def detected(self, settings: VadSettings) -> Array:
         """For each frame, whether it is speech."""
         if settings.detector == "none":
             return np.ones(len(self._screened), bool)
         if settings not in self._detected:
             self._detected[settings] = self.voicing.speech(settings) & self._screened
         return self._detected[settings]
+
+    def times(self, settings: VadSettings) -> Array:
+        """When each frame of speech starts, in seconds of the audio that was given."""
+        return self._start + np.flatnonzero(self.detected(settings)) / FRAME_RATE
 
     @cached_property
     def _without_hum(self) -> Audio:
@@ -63,15 +71,16 @@ def _analysis(audio: Audio, *, dehummed: bool) -> Array:
 
 def _frames(analysis: Array) -> int:
     *tracks, screened, _ = analysis
-    return int(screened[Voicing(*tracks).speech(Detection())].sum())
+    return int(screened[Voicing(*tracks).speech(VadSettings())].sum())
 
 
-def _trimmed(samples: Array) -> Array:
-    """Without digital silence at the ends, so that padding does not shift the frames."""
+def _unpadded(samples: Array) -> tuple[int, int]:
+    """The span without digital silence at its ends, so that padding does not shift the frames."""
+    first, last = 0, len(samples)
     for _ in range(2):  # padding, then the recording's own silence, which may have an offset
-        samples = samples[_constant_run(samples) :]
-        samples = samples[: len(samples) - _constant_run(samples[::-1])]
-    return samples
+        first += _constant_run(samples[first:last])
+        last -= _constant_run(samples[first:last][::-1])
+    return first, last
 
 
 def _constant_run(samples: Array) -> int:

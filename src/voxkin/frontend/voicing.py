@@ -18,11 +18,25 @@ _LAGS = range(_RATE // 450, _RATE // 60 + 1)
 _SHORTEST_RUN = 3  # frames; noise looks periodic now and then, but not for long
 
 
-class Detection(Settings, frozen=True):
+class VadSettings(Settings, frozen=True):
+    """Voice activity detection.
+
+    Attributes
+    ----------
+    detector
+        How speech is found. With none, every frame is kept.
+    periodicity
+        The least normalised correlation of a voiced frame.
+    range_db
+        How far under the loud voiced frames a voiced frame may be.
+    hangover
+        How many frames are kept on each side of voicing, for the consonants.
+    """
+
     detector: Literal["periodicity", "none"] = "periodicity"
-    periodicity: Fraction = 0.55  # the least correlation of a voiced frame
-    range_db: Amount = 35.0  # how far under the loud voiced frames a voiced frame may be
-    hangover: Rounds = 8  # frames kept on each side of voicing, for the consonants
+    periodicity: Fraction = 0.55
+    range_db: Amount = 35.0
+    hangover: Rounds = 8
 
 
 @dataclass(frozen=True)
@@ -35,6 +49,7 @@ class Voicing:
 
     @classmethod
     def of(cls, audio: Audio) -> "Voicing":
+        """Track the pitch of some audio."""
         low = decimate(audio.samples, _band_pass(audio.rate), audio.rate // _RATE)
         hop = _RATE // FRAME_RATE
         height, lag, energy = correlation_peaks(
@@ -43,13 +58,15 @@ class Voicing:
         pitch = _RATE / np.maximum(lag, _LAGS.start)
         return cls(height, pitch, 10 * np.log10(energy / _WINDOW + 1e-30))
 
-    def voiced(self, settings: Detection) -> Array:
+    def voiced(self, settings: VadSettings) -> Array:
+        """Whether each frame is periodic and loud enough."""
         voiced = _lasting(self.periodicity > settings.periodicity)
         if voiced.any():
             voiced &= self.level > quantile(self.level[voiced], 0.9) - settings.range_db
         return voiced
 
-    def speech(self, settings: Detection) -> Array:
+    def speech(self, settings: VadSettings) -> Array:
+        """Whether each frame is voiced, or near one that is."""
         return nearby(self.voiced(settings), settings.hangover) > 0
 
 

@@ -24,6 +24,8 @@ from voxkin.kernels.vector import BLOCK, LANES, Vector, aligned, padded, round_u
 
 
 class Workspace(NamedTuple):
+    """The buffers for scoring one block of frames, where z is [1, x] or [1, x, x²]."""
+
     weights: Array  # (components, terms), both padded
     terms: int  # the length of z
     rows: Array  # (BLOCK, terms): z, a frame to a row
@@ -32,6 +34,7 @@ class Workspace(NamedTuple):
 
 
 def workspace(frames: Array, weights: Array) -> Workspace:
+    """Buffers for these frames and this mixture's table."""
     terms, dims = weights.shape[1], frames.shape[1]
     if terms not in (1 + dims, 1 + 2 * dims):
         raise ValueError(f"frames of {dims} dimensions do not fit this mixture")

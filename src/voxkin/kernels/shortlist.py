@@ -27,11 +27,14 @@ _RUN = 2048  # frames that stay in the cache while every model meets them
 
 
 class Shortlist(NamedTuple):
+    """Each frame's best components, with their scores."""
+
     components: Array  # (size, frames padded to whole blocks), the best first
     scores: Array  # the same shape
 
 
 def shortlist(frames: Array, weights: Array, size: int) -> Shortlist:
+    """Find the best `size` components for each frame."""
     shape = min(size, len(weights)), round_up(len(frames), BLOCK)
     best = Shortlist(np.empty(shape, np.uint32), aligned(*shape))
     _shortlist(packed(frames), workspace(frames, weights), aligned(BLOCK), best)

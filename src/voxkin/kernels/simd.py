@@ -53,11 +53,13 @@ def _unzip(builder: Any, vectors: list[Any]) -> list[list[Any]]:
 
 @operation(VectorType(LANES))
 def load(builder: Any, pointer: Any) -> Any:
+    """LANES elements, from `array[index]` on."""
     return _read(builder, pointer, LANES)
 
 
 @operation(VectorType(BLOCK))
 def load_block(builder: Any, pointer: Any) -> Any:
+    """BLOCK elements, from `array[index]` on."""
     return _read(builder, pointer, BLOCK)
 
 
@@ -69,16 +71,19 @@ def item(builder: Any, pointer: Any) -> Any:
 
 @operation(types.void)
 def store(builder: Any, pointer: Any, vector: Any) -> None:
+    """Write a vector from `array[index]` on."""
     builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=4)
 
 
 @operation(VectorType(LANES))
 def splat(builder: Any, scalar: Any) -> Any:
+    """A scalar in each of LANES lanes."""
     return broadcast(builder, scalar, LANES)
 
 
 @operation(VectorType(BLOCK))
 def splat_block(builder: Any, scalar: Any) -> Any:
+    """A scalar in each of BLOCK lanes."""
     return broadcast(builder, scalar, BLOCK)
 
 
@@ -90,16 +95,19 @@ def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
 
 @operation()
 def sqrt(builder: Any, vector: Any) -> Any:
+    """The square root of each lane."""
     return _call(builder, "sqrt", vector)
 
 
 @operation()
 def if_greater(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """In each lane, `then` where a > b, and `otherwise` elsewhere."""
     return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
 
 
 @operation()
 def maximum(builder: Any, a: Any, b: Any) -> Any:
+    """The greater in each lane."""
     return if_greater(builder, a, b, a, b)
 
 
@@ -112,6 +120,7 @@ def greater_bits(builder: Any, a: Any, b: Any) -> Any:
 
 @operation(types.int64)
 def lowest_bit(builder: Any, bits: Any) -> Any:
+    """The index of the lowest bit that is set, of which there must be one."""
     return builder.cttz(bits, ir.IntType(1)(1))
 
 

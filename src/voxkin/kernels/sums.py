@@ -12,11 +12,14 @@ _RUN = 4096
 
 
 class Sums(NamedTuple):
+    """The float32 sums of this run, and the float64 total of the earlier ones."""
+
     recent: Array
     total: Array
 
 
 def new_sums(rows: int, columns: int) -> Sums:
+    """Zeros, with whole vectors in each row."""
     recent = aligned(rows, round_up(columns))
     return Sums(recent, np.zeros(recent.shape))
 

@@ -22,6 +22,7 @@ BLOCK = LANES * (4 if _FEATURES & {"+avx512f", "+neon"} else 2)
 
 
 def round_up(count: int, multiple: int = LANES) -> int:
+    """The least multiple that is at least `count`."""
     return -(-count // multiple) * multiple
 
 
@@ -46,6 +47,8 @@ def packed(array: Array) -> Array:
 
 
 class VectorType(types.Type):  # type: ignore[misc]
+    """Numba's type for a vector of float32."""
+
     def __init__(self, lanes: int) -> None:
         super().__init__(f"float32x{lanes}")
         self.lanes = lanes
@@ -56,11 +59,13 @@ register_model(VectorType)(lambda manager, of: models.PrimitiveModel(manager, of
 
 
 def shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    """The chosen lanes of two vectors laid end to end."""
     order = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
     return builder.shuffle_vector(first, second, order)
 
 
 def broadcast(builder: Any, scalar: Any, lanes: int) -> Any:
+    """A scalar in every lane."""
     blank = ir.Constant(VectorType(lanes).llvm, ir.Undefined)
     first = builder.insert_element(blank, scalar, ir.IntType(32)(0))
     return shuffle(builder, first, blank, [0] * lanes)

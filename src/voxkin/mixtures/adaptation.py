@@ -17,9 +17,21 @@ _VARIANCE_FLOOR = 0.01  # of the background's; it binds only when the relevance 
 
 
 class Adaptation(Settings, frozen=True):
-    relevance: Amount = 16.0  # r: the frames that weigh as much as the background model
-    iterations: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 1  # I
-    variances: bool = False  # adapt a GMM's variances too
+    """MAP adaptation.
+
+    Attributes
+    ----------
+    relevance
+        The relevance factor r: so many frames weigh as much as the background model.
+    iterations
+        How many times the frames are assigned, each time by the adapted model.
+    variances
+        Adapt a GMM's variances as well as its means.
+    """
+
+    relevance: Amount = 16.0
+    iterations: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 1
+    variances: bool = False
 
 
 def adapt(background: Kind, frames: Array, settings: Adaptation) -> Kind:

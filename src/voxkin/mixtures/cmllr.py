@@ -15,14 +15,46 @@ from voxkin.settings import Amount, Settings, Size
 
 
 class TransformSettings(Settings, frozen=True):
+    """How an MLLR or CMLLR transform is estimated.
+
+    Attributes
+    ----------
+    structure : {"full", "block", "diagonal"}
+        Which coefficients of the matrix are free.
+    blocks : tuple of int
+        The sizes of the blocks. A system takes them from its front end, unless they are given.
+    prior_frames : float
+        So many frames' worth of background statistics pull the transform towards the identity.
+    passes : int
+        The number of EM passes. Posteriors are computed anew in each.
+    sweeps : int
+        How many times the rows are updated in each pass.
+    """
+
     structure: Literal["full", "block", "diagonal"] = "full"
-    blocks: tuple[Size, ...] = ()  # the sizes for "block"; systems take them from the front end
-    prior_frames: Amount = 500.0  # of background statistics, which pull towards the identity
-    passes: Annotated[int, msgspec.Meta(ge=1, le=100)] = 1  # posteriors are renewed between them
-    sweeps: Size = 40  # over the rows, in each pass
+    blocks: tuple[Size, ...] = ()
+    prior_frames: Amount = 500.0
+    passes: Annotated[int, msgspec.Meta(ge=1, le=100)] = 1
+    sweeps: Size = 40
 
     def mask(self, dims: int) -> Array:
-        """(dims, dims + 1): which coefficients of [A, b] are free."""
+        """Find which coefficients of [A, b] are free.
+
+        Parameters
+        ----------
+        dims : int
+            The number of features.
+
+        Returns
+        -------
+        array
+            (dims, dims + 1) of bool.
+
+        Raises
+        ------
+        ValueError
+            If the blocks do not add up to the number of dimensions.
+        """
         sizes = {"full": [dims], "block": list(self.blocks), "diagonal": [1] * dims}[self.structure]
         if sum(sizes) != dims:
             raise ValueError(f"blocks of {sizes} do not cover {dims} dimensions")
@@ -32,26 +64,62 @@ class TransformSettings(Settings, frozen=True):
 
 @dataclass(frozen=True)
 class Transform:
-    """x ↦ Ax + b."""
+    """The affine map x ↦ Ax + b. Call it on (frames, dims).
 
-    matrix: Array  # (dims, dims + 1): [A, b]
+    Attributes
+    ----------
+    matrix : array
+        [A, b], of shape (dims, dims + 1).
+    """
+
+    matrix: Array
 
     @classmethod
     def identity(cls, dims: int) -> "Transform":
+        """Make the transform that changes nothing.
+
+        Parameters
+        ----------
+        dims : int
+            The number of features.
+
+        Returns
+        -------
+        Transform
+        """
         return cls(np.eye(dims, dims + 1))
 
     def __call__(self, frames: Array) -> Array:
+        """Map each row of (frames, dims)."""
         matrix = self.matrix.astype(frames.dtype)
         mapped: Array = frames @ matrix[:, :-1].T + matrix[:, -1]
         return mapped
 
     def inverse(self) -> "Transform":
-        """From the paper's feature transform (5) to its model transform (3), or back."""
+        """Go from the paper's feature transform (5) to its model transform (3), or back.
+
+        Returns
+        -------
+        Transform
+        """
         inverse = np.linalg.inv(self.matrix[:, :-1])
         return Transform(np.column_stack([inverse, -inverse @ self.matrix[:, -1]]))
 
     def log_likelihood(self, gmm: DiagonalGmm, frames: Array) -> float:
-        """Per frame, with the Jacobian: what CMLLR maximises."""
+        """Compute what CMLLR maximises.
+
+        Parameters
+        ----------
+        gmm : DiagonalGmm
+            The background model.
+        frames : array
+            (frames, dims).
+
+        Returns
+        -------
+        float
+            The mean log-likelihood of the transformed frames, with the Jacobian.
+        """
         jacobian = np.linalg.slogdet(self.matrix[:, :-1]).logabsdet
         return float(gmm.scores(self(frames)).mean(dtype=np.float64) + jacobian)
 
@@ -66,6 +134,7 @@ class RowStatistics:
 
     @classmethod
     def of(cls, frames: Array, targets: Array, precisions: Array, count: float) -> "RowStatistics":
+        """From frames, with Σₖ γₜₖ µₖ / vₖ as `targets` and Σₖ γₜₖ / vₖ as `precisions`."""
         z = with_ones(frames)
         quadratic = symmetric(pair_moments(precisions, z), z.shape[1])
         return cls(count, (targets.T @ z).astype(np.float64), quadratic)
@@ -82,11 +151,13 @@ class RowStatistics:
         return inverses
 
     def maximize(self, start: Transform, mask: Array, sweeps: int) -> Transform:
+        """Update each row in turn, so many times over."""
         inverses = self.inverses(mask)
         return Transform(sweep_rows(start.matrix, inverses, self.linear, self.frames, sweeps))
 
 
 def with_ones(rows: Array) -> Array:
+    """With a last column of ones."""
     return np.column_stack([rows, np.ones(len(rows), rows.dtype)])
 
 
@@ -96,7 +167,37 @@ def estimate_cmllr(
     settings: TransformSettings = TransformSettings(),
     start: Transform | None = None,
 ) -> Transform:
-    """The transform to apply to `frames`, found by EM from `start` or the identity."""
+    """Estimate the constrained MLLR transform that makes some frames fit a GMM best.
+
+    Parameters
+    ----------
+    gmm : DiagonalGmm
+        The background model.
+    frames : array
+        (frames, dims).
+    settings : TransformSettings
+        The structure of the transform, and how it is estimated.
+    start : Transform, optional
+        Where EM starts. By default it is the identity.
+
+    Returns
+    -------
+    Transform
+        To be applied to the frames.
+
+    Raises
+    ------
+    ValueError
+        If the blocks do not add up to the number of dimensions.
+
+    Examples
+    --------
+    >>> gmm = voxkin.DiagonalGmm(np.ones(1), np.zeros((1, 2)), np.ones((1, 2)))
+    >>> frames = np.random.default_rng(0).normal(5, 2, (9000, 2))
+    >>> transform = voxkin.estimate_cmllr(gmm, frames, voxkin.TransformSettings(prior_frames=0))
+    >>> transform(frames).std(axis=0).round(2)
+    array([1., 1.])
+    """
     dims = frames.shape[1]
     transform, prior = start or Transform.identity(dims), _prior(gmm, settings.prior_frames)
     for done in range(settings.passes):

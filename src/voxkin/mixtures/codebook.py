@@ -5,12 +5,14 @@ from functools import cached_property
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.artifact import Part
+from voxkin.artifact import Component
 from voxkin.kernels import hard
 from voxkin.mixtures.statistics import Statistics
 
 
-class Codebook(Part, frozen=True, tag="codebook"):
+class Codebook(Component, frozen=True, tag="codebook"):
+    """Centroids, as k-means gives them."""
+
     means: Array  # (components, dims)
 
     @cached_property
@@ -24,6 +26,7 @@ class Codebook(Part, frozen=True, tag="codebook"):
         return hard.assign(frames, self.table)[1]
 
     def statistics(self, frames: Array, *, squares: bool = False) -> Statistics:
+        """The count and the sum of the frames nearest each centroid; with `squares`, theirs too."""
         dims = frames.shape[1]
         _, scores, sums = hard.assign(frames, self.table, 1 + (1 + squares) * dims)
         return Statistics(sums, dims, float(scores.sum(dtype=np.float64)))

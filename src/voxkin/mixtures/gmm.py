@@ -6,19 +6,39 @@ from functools import cached_property
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.artifact import Part
+from voxkin.artifact import Component
 from voxkin.kernels import soft
 from voxkin.mixtures.statistics import Statistics
 
 
-class DiagonalGmm(Part, frozen=True, tag="gmm"):
-    weights: Array  # (components,)
-    means: Array  # (components, dims)
-    variances: Array  # (components, dims)
+class DiagonalGmm(Component, frozen=True, tag="gmm"):
+    """A Gaussian mixture with diagonal covariances.
+
+    Attributes
+    ----------
+    weights : array
+        (components,), adding up to 1.
+    means, variances : array
+        (components, dims).
+    """
+
+    weights: Array
+    means: Array
+    variances: Array
 
     @classmethod
     def merge(cls, mixtures: Sequence["DiagonalGmm"]) -> "DiagonalGmm":
-        """All the components of several mixtures, each mixture with an equal share."""
+        """Join the components of several mixtures, giving each mixture an equal share.
+
+        Parameters
+        ----------
+        mixtures : sequence of DiagonalGmm
+            All of the same dimensions.
+
+        Returns
+        -------
+        DiagonalGmm
+        """
         return cls(
             np.concatenate([gmm.weights for gmm in mixtures]) / len(mixtures),
             np.concatenate([gmm.means for gmm in mixtures]),
@@ -34,10 +54,35 @@ class DiagonalGmm(Part, frozen=True, tag="gmm"):
         return np.column_stack(columns).astype(np.float32)
 
     def scores(self, frames: Array) -> Array:
-        """Each frame's log-likelihood."""
+        """Compute the log-likelihood of each frame.
+
+        Parameters
+        ----------
+        frames : array
+            (frames, dims).
+
+        Returns
+        -------
+        array
+            (frames,).
+        """
         return soft.share(frames, self.table)[0]
 
     def statistics(self, frames: Array, *, squares: bool = False) -> Statistics:
+        """Compute the Baum-Welch statistics of some frames.
+
+        Parameters
+        ----------
+        frames : array
+            (frames, dims).
+        squares : bool
+            Sum the squares of the frames too.
+
+        Returns
+        -------
+        Statistics
+            Its `counts`, `first` and `second` have a row for each component. Statistics add.
+        """
         dims = frames.shape[1]
         likelihoods, sums = soft.share(frames, self.table, 1 + (1 + squares) * dims)
         return Statistics(sums, dims, float(likelihoods.sum(dtype=np.float64)))

@@ -13,7 +13,27 @@ _SHORTLIST = 10
 def estimate_mllr(
     gmm: DiagonalGmm, frames: Array, settings: TransformSettings = TransformSettings()
 ) -> Transform:
-    """The transform to apply to the GMM's means (the paper's equation 1)."""
+    """Estimate the MLLR transform of a GMM's means (the CMLLR-SVM paper's equation 1).
+
+    Parameters
+    ----------
+    gmm : DiagonalGmm
+        The background model.
+    frames : array
+        (frames, dims).
+    settings : TransformSettings
+        The structure of the transform, and how it is estimated.
+
+    Returns
+    -------
+    Transform
+        To be applied to the means.
+
+    Raises
+    ------
+    ValueError
+        If the blocks do not add up to the number of dimensions.
+    """
     dims, prior = frames.shape[1], settings.prior_frames * gmm.weights[:, None]
     transform = Transform.identity(dims)
     for _ in range(settings.passes):
@@ -32,9 +52,30 @@ def estimate_mllr_covariance(
     means: Transform,
     settings: TransformSettings = TransformSettings(),
 ) -> Array:
-    """H (equation 2), given the transform of the means.
+    """Estimate the MLLR transform H of a GMM's covariances (that paper's equation 2).
 
     H⁻¹ is the CMLLR matrix that takes the residuals x − µ̂ₖ to Gaussians with zero means.
+
+    Parameters
+    ----------
+    gmm : DiagonalGmm
+        The background model.
+    frames : array
+        (frames, dims).
+    means : Transform
+        The transform of the means, from `estimate_mllr`.
+    settings : TransformSettings
+        The structure of the transform, and how it is estimated.
+
+    Returns
+    -------
+    array
+        H, of shape (dims, dims).
+
+    Raises
+    ------
+    ValueError
+        If the blocks do not add up to the number of dimensions.
     """
     centres, dims = means(gmm.means), frames.shape[1]
     inverse, mask = Transform.identity(dims), settings.mask(dims)

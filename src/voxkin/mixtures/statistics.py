@@ -7,6 +7,8 @@ from voxkin.arrays import Array
 
 @dataclass(frozen=True)
 class Statistics:
+    """Sums over frames, weighted by their posteriors γ."""
+
     sums: Array  # (components, terms): Σₜ γₜₖ·[1, xₜ] or Σₜ γₜₖ·[1, xₜ, xₜ²]
     dims: int
     fit: float = 0.0  # the frames' scores summed; for a GMM, their log-likelihood
@@ -18,10 +20,12 @@ class Statistics:
 
     @property
     def first(self) -> Array:
+        """(components, dims): the sums of the frames."""
         return self.sums[:, 1 : 1 + self.dims]
 
     @property
     def second(self) -> Array:
+        """The sums of their squares, which may have no columns."""
         return self.sums[:, 1 + self.dims :]
 
     def __add__(self, other: "Statistics") -> "Statistics":

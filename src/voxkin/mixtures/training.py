@@ -28,10 +28,26 @@ _FULL_PASSES = 2
 
 
 class MixtureSettings(Settings, frozen=True):
+    """Training a background model.
+
+    Attributes
+    ----------
+    components
+        The number of Gaussians or centroids.
+    kmeans_iterations
+        The number of k-means iterations, after the clusters are split.
+    em_iterations
+        The number of EM iterations, for a GMM.
+    max_frames
+        How many frames are drawn, evenly, from the recordings. 0 takes them all.
+    seed
+        The seed of the random choices.
+    """
+
     components: Size = 64
     kmeans_iterations: Rounds = 5
     em_iterations: Rounds = 10
-    max_frames: Count = 600_000  # drawn evenly from the recordings; 0 takes them all
+    max_frames: Count = 600_000
     seed: Count = 0
 
 
@@ -42,10 +58,12 @@ def in_memory(frames: Array) -> list[Shard]:
 
 
 def gather(mixture: Mixture, shards: Sequence[Shard], *, squares: bool = False) -> Statistics:
+    """The mixture's statistics over all the shards."""
     return parallel.total(partial(_shard_statistics, mixture, squares), shards)
 
 
 def kmeans_step(codebook: Codebook, shards: Sequence[Shard]) -> Codebook:
+    """Move each centroid to the mean of its frames."""
     statistics = gather(codebook, shards)
     if statistics.counts.min() < _STARVED:  # splitting needs the spread, which costs another pass
         return Codebook(_estimate(gather(codebook, shards, squares=True)).means)
@@ -58,6 +76,7 @@ def em_step(mixture: Mixture, shards: Sequence[Shard]) -> DiagonalGmm:
 
 
 def train_codebook(shards: Sequence[Shard], settings: MixtureSettings) -> Codebook:
+    """Split the clusters of most distortion until there are enough, and then run k-means."""
     size, random = settings.components, np.random.default_rng(settings.seed)
     whole = gather(Codebook(np.zeros((1, shards[0]().shape[1]))), shards, squares=True)
     if (count := int(whole.counts.sum())) < 10 * size:
@@ -80,16 +99,18 @@ def train_codebook(shards: Sequence[Shard], settings: MixtureSettings) -> Codebo
 
 
 def train_gmm(shards: Sequence[Shard], settings: MixtureSettings) -> DiagonalGmm:
+    """Start from a codebook, and refine it by EM."""
     gmm = em_step(train_codebook(shards, settings), shards)
     shares, rough = _shares(shards, settings.components), settings.em_iterations - _FULL_PASSES
-    for step in parallel.steps(settings.em_iterations, "EM"):
-        gmm = em_step(gmm, next(shares) if step < rough else shards)
-    return gmm
+    return refine(
+        gmm, [next(shares) if n < rough else shards for n in range(settings.em_iterations)]
+    )
 
 
-def refine(gmm: DiagonalGmm, shards: Sequence[Shard], iterations: int) -> DiagonalGmm:
-    for _ in parallel.steps(iterations, "EM"):
-        gmm = em_step(gmm, shards)
+def refine(gmm: DiagonalGmm, passes: Sequence[Sequence[Shard]]) -> DiagonalGmm:
+    """One EM iteration over each list of shards."""
+    for step in parallel.steps(len(passes), "EM"):
+        gmm = em_step(gmm, passes[step])
     return gmm
 
 

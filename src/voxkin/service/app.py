@@ -16,9 +16,10 @@ from starlette.formparsers import MultiPartParser
 from voxkin.audio import shorten
 from voxkin.errors import SettingsError, VoxkinError
 from voxkin.files import PathLike
-from voxkin.model import Model
+from voxkin.frontend.inputs import FEATURES
+from voxkin.model.model import Model
 from voxkin.service.connections import protocol
-from voxkin.service.desk import Desk
+from voxkin.service.context import ServiceContext
 from voxkin.service.guard import Guard
 from voxkin.service.limits import Limits
 from voxkin.service.live import converse
@@ -43,11 +44,12 @@ def create_app(
     model: Model | PathLike | None = None,
     limits: Limits = Limits(),
 ) -> FastAPI:
+    """The service for a store, which is made with `model` if it does not exist."""
     if len(token) < _MIN_TOKEN_LENGTH or not (token.isascii() and token.isprintable()):
         raise SettingsError(f"a token is at least {_MIN_TOKEN_LENGTH} printable ASCII characters")
     MultiPartParser.spool_max_size = limits.megabytes * 10**6  # or uploads would be put on disk
-    desk = Desk(Store(store, model=model, max_seconds=limits.seconds), limits)
-    _warm_up(desk.store.model)
+    context = ServiceContext(Store(store, model=model, max_seconds=limits.seconds), limits)
+    _warm_up(context.store.model)
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     # FastAPI's documentation pages load scripts from elsewhere.
@@ -56,8 +58,8 @@ def create_app(
     )
     app.state.limits = limits
     app.add_middleware(Guard, token=token, limits=limits, registry=registry)
-    app.include_router(router(desk))
-    app.router.add_websocket_route("/v1/stream", partial(converse, desk))
+    app.include_router(router(context))
+    app.router.add_websocket_route("/v1/stream", partial(converse, context))
     for path, (name, kind) in _PAGES.items():
         app.add_route(
             path, partial(_page, Path(__file__).with_name(name).read_bytes(), kind), name=name
@@ -86,6 +88,7 @@ def create_app(
 
 
 def serve(app: FastAPI, host: str, port: int) -> None:
+    """Answer requests until the process is stopped."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
@@ -114,7 +117,7 @@ async def _page(content: bytes, kind: str, request: Request) -> Response:
 
 def _warm_up(model: Model) -> None:
     """Load the kernels now, and not during somebody's first request."""
-    if model.bands[0].rate:
+    if model.bands[0].kind is not FEATURES:
         example = Path(__file__).parents[1] / "examples" / "synthetic-john-1.ogg"
         model.compare(example, example)
         shorten.load_kernel()

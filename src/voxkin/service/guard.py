@@ -27,6 +27,8 @@ _HEADERS = [
 
 
 class Guard:
+    """The ASGI middleware around every route."""
+
     def __init__(
         self, app: ASGIApp, token: str, limits: Limits, registry: CollectorRegistry
     ) -> None:
@@ -38,6 +40,7 @@ class Guard:
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Refuse a request, or pass it on within the limits."""
         if (kind := scope["type"]) == "lifespan":
             return await self._app(scope, receive, send)
         started = time.monotonic()

@@ -2,16 +2,21 @@
 
 import math
 import time
-from collections import OrderedDict, deque
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
 from starlette.exceptions import HTTPException
-
-_WINDOW_SECONDS = 60
 
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
+    """The bounds on requests."""
+
     megabytes: int = 32  # in a request
     seconds: int = 300  # in a recording
     concurrency: int = 32  # requests at once, and as many streams again
@@ -21,31 +26,35 @@ class Limits:
 
 
 class Attempts:
-    """At most so many for each key in any minute. Only the event loop calls it."""
+    """At most so many for each key, in the minute from its first. Only the event loop calls it."""
 
     def __init__(self, most: int, of: str) -> None:
-        self._most, self._of = most, of
-        self._times: OrderedDict[str, deque[float]] = OrderedDict()  # the longest idle first
+        self._rate, self._of = RateLimitItemPerMinute(most), of
+        # The library's moving window never forgets a key, and clients choose the keys.
+        self._limiter = FixedWindowRateLimiter(MemoryStorage())
+        self._pending: Counter[str] = Counter()
+
+    def allows(self, key: str) -> bool:
+        """Whether another would be within the limit."""
+        return self._limiter.test(self._rate, key, cost=1 + self._pending[key])
 
     def count(self, key: str) -> None:
         """Record one, or refuse it."""
-        if wait := self.wait(key):
-            message = f"the limit is {self._most} {self._of} in a minute"
-            raise HTTPException(429, message, {"Retry-After": str(math.ceil(wait))})
-        self._times.setdefault(key, deque(maxlen=self._most)).append(time.monotonic())
-        self._times.move_to_end(key)
+        self._check(key)
+        self._limiter.hit(self._rate, key)
 
-    def refund(self, key: str) -> None:
-        """Take the last one back."""
-        if times := self._times.get(key):
-            times.pop()
-            if not times:
-                del self._times[key]
+    @contextmanager
+    def reserved(self, key: str) -> Iterator[None]:
+        """Hold a place for an attempt that may be counted after the block, so none can race it."""
+        self._check(key)
+        self._pending[key] += 1
+        try:
+            yield
+        finally:
+            self._pending -= Counter([key])
 
-    def wait(self, key: str) -> float:
-        """The seconds until another is allowed."""
-        opening = time.monotonic() - _WINDOW_SECONDS
-        while self._times and next(iter(self._times.values()))[-1] < opening:
-            self._times.popitem(last=False)
-        times = self._times.get(key, deque())
-        return max(times[0] - opening, 0) if len(times) >= self._most else 0
+    def _check(self, key: str) -> None:
+        if not self.allows(key):
+            wait = self._limiter.get_window_stats(self._rate, key).reset_time - time.time()
+            message = f"the limit is {self._rate.amount} {self._of} in a minute"
+            raise HTTPException(429, message, {"Retry-After": str(max(1, math.ceil(wait)))})

@@ -10,9 +10,9 @@ from starlette.exceptions import HTTPException
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from voxkin.audio.sndfile import decode_raw
-from voxkin.service.desk import Desk
+from voxkin.model.stream import MAX_SECONDS
+from voxkin.service.context import ServiceContext
 from voxkin.service.refusals import content
-from voxkin.streaming import MAX_SECONDS
 
 
 class _Opening(msgspec.Struct, forbid_unknown_fields=True):
@@ -22,12 +22,13 @@ class _Opening(msgspec.Struct, forbid_unknown_fields=True):
     false_accept_rate: float | None = None
 
 
-async def converse(desk: Desk, socket: WebSocket) -> None:
+async def converse(context: ServiceContext, socket: WebSocket) -> None:
+    """Serve one stream, from its settings to its final decision or a refusal."""
     await socket.accept("bearer" if "bearer" in socket.scope.get("subprotocols", ()) else None)
     with suppress(WebSocketDisconnect):
         try:
             async with asyncio.timeout(2 * MAX_SECONDS):
-                await _listen(desk, socket)
+                await _listen(context, socket)
         except HTTPException as error:
             await _refuse(socket, error)
         except msgspec.DecodeError as error:
@@ -40,26 +41,26 @@ async def converse(desk: Desk, socket: WebSocket) -> None:
             await socket.close()
 
 
-async def _listen(desk: Desk, socket: WebSocket) -> None:
-    opening = msgspec.json.decode(await _next(desk, socket), type=_Opening)
-    desk.count_attempt(opening.speaker)
+async def _listen(context: ServiceContext, socket: WebSocket) -> None:
+    opening = msgspec.json.decode(await _next(context, socket), type=_Opening)
+    context.count_attempt(opening.speaker)
     rate = opening.false_accept_rate
-    stream = await desk.work(
-        desk.store.stream, opening.speaker, opening.rate, false_accept_rate=rate
+    stream = await context.work(
+        context.store.stream, opening.speaker, opening.rate, false_accept_rate=rate
     )
     width, pending = 2 if opening.encoding == "pcm16" else 1, b""
-    reported = await desk.work(lambda: stream.decision)  # which asks the store
+    reported = await context.work(lambda: stream.decision)  # which asks the store
     while True:
-        message = await _next(desk, socket)
+        message = await _next(context, socket)
         if isinstance(message, bytes):
             pending += message
             whole = len(pending) - len(pending) % width  # a message may end in mid-sample
-            decision = await desk.work(
+            decision = await context.work(
                 stream.feed, decode_raw(pending[:whole], opening.encoding, opening.rate)
             )
             pending = pending[whole:]
         elif message == "end":
-            decision = await desk.work(stream.finish)
+            decision = await context.work(stream.finish)
         else:
             raise HTTPException(422, 'audio is sent as binary messages, and then the text "end"')
         if decision is not reported or stream.finished:
@@ -68,8 +69,8 @@ async def _listen(desk: Desk, socket: WebSocket) -> None:
             return
 
 
-async def _next(desk: Desk, socket: WebSocket) -> bytes | str:
-    message = await asyncio.wait_for(socket.receive(), desk.limits.idle_seconds)
+async def _next(context: ServiceContext, socket: WebSocket) -> bytes | str:
+    message = await asyncio.wait_for(socket.receive(), context.limits.idle_seconds)
     if message["type"] == "websocket.disconnect":
         raise WebSocketDisconnect
     payload: bytes | str = message.get("text") or message.get("bytes") or b""

@@ -27,6 +27,8 @@ _REMEDIES = {
 
 
 class Refusal(msgspec.Struct):
+    """The body of every error."""
+
     detail: str
     code: str
 
@@ -41,10 +43,12 @@ class RefusedError(HTTPException):
 
 
 def content(error: HTTPException) -> Mapping[str, str]:
+    """An error's words and its code."""
     usual = STATUSES.get(error.status_code, STATUSES[400])[1]
     code = error.code if isinstance(error, RefusedError) else usual
     return msgspec.structs.asdict(Refusal(error.detail, code))
 
 
 def response(error: HTTPException) -> JSONResponse:
+    """An error as an HTTP response."""
     return JSONResponse(content(error), error.status_code, error.headers)

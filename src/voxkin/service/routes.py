@@ -7,51 +7,56 @@ import msgspec
 from fastapi import APIRouter, Depends, Query, Response, UploadFile
 from fastapi.security import HTTPBearer
 
-from voxkin.audio.reading import read_pieces
 from voxkin.audio.signal import Upload
-from voxkin.frontend.speech import Speech
-from voxkin.material.sources import TELEPHONE
+from voxkin.frontend.inputs import TELEPHONE, detect_speech, read_input
+from voxkin.model.decision import Decision
 from voxkin.service import uploads
-from voxkin.service.desk import Desk
+from voxkin.service.context import ServiceContext
 from voxkin.service.refusals import STATUSES, Refusal
 from voxkin.store.identification import Identification
 from voxkin.store.rows import Speaker
-from voxkin.verification.decision import Decision
 
 Rate = Annotated[float, Query(gt=0, le=0.5, default_factory=lambda: None)]
 Chosen = Annotated[uploads.Part, Depends(uploads.part)]
 
 
-class Heard(msgspec.Struct):
+class SpeechAmount(msgspec.Struct):
+    """The seconds of speech in a recording."""
+
     seconds: float
 
 
 SCHEMAS = msgspec.json.schema_components(
-    [Decision, Identification, Speaker, Refusal, Heard], ref_template="#/components/schemas/{name}"
+    [Decision, Identification, Speaker, Refusal, SpeechAmount],
+    ref_template="#/components/schemas/{name}",
 )[1]
 
 
-def router(desk: Desk) -> APIRouter:
+def router(context: ServiceContext) -> APIRouter:
+    """Every route but the stream, the page and those for monitoring."""
     refusals: dict[int | str, Any] = {
         status: {"description": meaning, **_content("Refusal")}
         for status, (meaning, _) in STATUSES.items()
     }
     described = Depends(HTTPBearer(auto_error=False))  # for OpenAPI alone: the guard enforces it
-    api, store = APIRouter(prefix="/v1", dependencies=[described], responses=refusals), desk.store
+    api, store = (
+        APIRouter(prefix="/v1", dependencies=[described], responses=refusals),
+        context.store,
+    )
 
     @api.get("/speakers", responses={200: _content("Speaker", many=True)})
     async def speakers() -> Response:
         """List the enrolled speakers."""
-        return _json(await desk.work(store.speakers))
+        return _json(await context.work(store.speakers))
 
     @api.post("/speakers/{name:path}/verify", responses={200: _content("Decision")})
     async def verify(
         name: str, audio: UploadFile, part: Chosen, false_accept_rate: Rate
     ) -> Response:
         """Is this the enrolled speaker?"""
-        desk.count_attempt(name)
+        context.count_attempt(name)
         options = {"channel": part.channel, "false_accept_rate": false_accept_rate}
-        return _json(await desk.work(store.verify, name, part.of(audio), **options))
+        return _json(await context.work(store.verify, name, part.of(audio), **options))
 
     @api.post("/speakers/{name:path}/recordings", responses={200: _content("Speaker")})
     async def enroll(
@@ -59,13 +64,13 @@ def router(desk: Desk) -> APIRouter:
     ) -> Response:
         """Enrol a speaker, or add to their enrolment. The answer comes once it is on disk."""
         files, options = map(part.of, audio), {"channel": part.channel, "force": force}
-        with nullcontext() if force else desk.attempt_if_refused(name):
-            return _json(await desk.work(store.enroll, name, *files, **options))
+        with nullcontext() if force else context.attempt_if_refused(name):
+            return _json(await context.work(store.enroll, name, *files, **options))
 
     @api.delete("/speakers/{name:path}", status_code=204)
     async def remove(name: str) -> None:
         """Remove a speaker, leaving no trace in the store."""
-        await desk.work(store.remove, name)
+        await context.work(store.remove, name)
 
     @api.post("/identify", responses={200: _content("Identification")})
     async def identify(
@@ -76,7 +81,9 @@ def router(desk: Desk) -> APIRouter:
     ) -> Response:
         """Who is speaking, if they are enrolled?"""
         options = {"channel": part.channel, "false_accept_rate": false_accept_rate, "top": top}
-        return _json(desk.rationed(await desk.work(store.identify, part.of(audio), **options)))
+        return _json(
+            context.rationed(await context.work(store.identify, part.of(audio), **options))
+        )
 
     @api.post("/compare", responses={200: _content("Decision")})
     async def compare(
@@ -89,21 +96,23 @@ def router(desk: Desk) -> APIRouter:
     ) -> Response:
         """Are these two recordings of one speaker? Nothing is stored."""
         options = {"channel": part.channel, "false_accept_rate": false_accept_rate}
-        model, most = await desk.work(lambda: store.model), desk.limits.seconds
+        model, most = await context.work(lambda: store.model), context.limits.seconds
         sides = part_a.of(a, part), part_b.of(b, part)
-        return _json(await desk.work(model.compare, *sides, max_seconds=most, **options))
+        return _json(await context.work(model.compare, *sides, max_seconds=most, **options))
 
-    @api.post("/speech", responses={200: _content("Heard")})
+    @api.post("/speech", responses={200: _content("SpeechAmount")})
     async def speech(audio: UploadFile, part: Chosen) -> Response:
         """How much speech does this hold? Nothing is stored."""
-        return _json(await desk.work(_hear, part.of(audio), part.channel, desk.limits.seconds))
+        return _json(
+            await context.work(_speech_in, part.of(audio), part.channel, context.limits.seconds)
+        )
 
     return api
 
 
-def _hear(audio: Upload, channel: int | None, max_seconds: float) -> Heard:
-    pieces = read_pieces(audio, channel=channel, max_seconds=max_seconds)
-    return Heard(sum(Speech(piece, TELEPHONE).seconds for piece in pieces))
+def _speech_in(audio: Upload, channel: int | None, max_seconds: float) -> SpeechAmount:
+    pieces = read_input(audio, channel=channel, max_seconds=max_seconds)
+    return SpeechAmount(sum(detect_speech(piece, TELEPHONE).seconds for piece in pieces))
 
 
 def _json(result: object) -> Response:

@@ -17,6 +17,8 @@ _Seconds = Annotated[float | None, Query(ge=0, description="In seconds.")]
 
 @dataclass(frozen=True)
 class Part:
+    """A channel and a time range."""
+
     channel: int | None  # from 0; as on the command line, it leaves mono files alone
     start: float | None
     end: float | None
@@ -33,6 +35,7 @@ class Part:
 
 
 async def part(channel: _Channel = None, start: _Seconds = None, end: _Seconds = None) -> Part:
+    """The part that applies to every upload of a request."""
     try:
         return Part(None if channel is None else parse_channel(channel), start, end)
     except DataError as error:
@@ -42,12 +45,14 @@ async def part(channel: _Channel = None, start: _Seconds = None, end: _Seconds =
 async def part_a(
     a_channel: _Channel = None, a_start: _Seconds = None, a_end: _Seconds = None
 ) -> Part:
+    """The part of the upload `a`."""
     return await part(a_channel, a_start, a_end)
 
 
 async def part_b(
     b_channel: _Channel = None, b_start: _Seconds = None, b_end: _Seconds = None
 ) -> Part:
+    """The part of the upload `b`."""
     return await part(b_channel, b_start, b_end)
 
 

@@ -38,11 +38,14 @@ _PRAGMAS = (
 
 
 def default_path() -> Path:
+    """`$VOXKIN_STORE`, or a file in the user's data folder."""
     chosen = os.environ.get("VOXKIN_STORE")
     return Path(chosen) if chosen else platformdirs.user_data_path("voxkin") / "speakers.db"
 
 
 class Database:
+    """Transactions on one SQLite file."""
+
     def __init__(self, path: Path, first_model: Callable[[], bytes] | None) -> None:
         """Open the file. With `first_model`, make it if it is not there."""
         self.path = path
@@ -68,12 +71,14 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
+        """A transaction that sees one state of the file."""
         with self._transaction("BEGIN") as database:
             self._check(database)
             yield database
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
+        """A transaction that waits for other writers, and commits if the block succeeds."""
         with self._transaction("BEGIN IMMEDIATE") as database:
             self._check(database)
             yield database
@@ -87,6 +92,7 @@ class Database:
             raise StoreError(f"{self.path}: {error.strerror}") from error
 
     def model_header(self, database: sqlite3.Connection) -> bytes:
+        """The start of the stored model's file, which holds its checksum."""
         (row,) = database.execute("SELECT rowid FROM model").fetchone()
         with database.blobopen("model", "file", row, readonly=True) as file:
             return file.read(min(int.from_bytes(file.read(8), "little"), len(file)))

@@ -13,13 +13,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from voxkin.arrays import Array, quantile
 from voxkin.audio.signal import Audio
 from voxkin.frontend.cepstra import DECIBELS, Spectrum, static_features
-from voxkin.material.sources import TELEPHONE
+from voxkin.frontend.inputs import TELEPHONE
 
 # Stores keep these bits, so the next four constants cannot change.
 _SPECTRUM = Spectrum("fbank", bands=17, low_hz=300, high_hz=2000, window_ms=64)
 _BITS = 16
-_STEP = 4  # frames between the marks that are kept, and between the two that a mark compares
-_LOUD_DB = 25  # under the peak; a quieter frame's bits would be the codec's, so its mark is 0
+_STEP = 4  # frames between the words that are kept, and between the two that a word compares
+_LOUD_DB = 25  # under the peak; a quieter frame's bits would be the codec's, so its word is 0
 
 _STRETCH = 150  # loud frames of a test that are sought together
 _MOST_STRETCHES = 8
@@ -31,9 +31,9 @@ _MOST_NEW = 0.25  # of the stretches, in a test that is a replay all the same
 NONE = np.zeros(0, "<u2")
 
 
-def marks(audio: Audio) -> Array:
-    """A uint16 for every frame."""
-    bands = static_features(audio.at(TELEPHONE), _SPECTRUM)[1:]
+def fingerprint(audio: Audio) -> Array:
+    """A word of 16 bits for every frame."""
+    bands = static_features(audio.at(TELEPHONE.rate), _SPECTRUM)[1:]
     if bands.shape[1] <= _STEP:
         return NONE
     slopes, level = np.diff(bands, axis=0), bands.max(axis=0) * DECIBELS
@@ -42,13 +42,13 @@ def marks(audio: Audio) -> Array:
     return np.where(loud[_STEP:] & loud[:-_STEP], found, 0).astype(NONE.dtype)
 
 
-def thinned(marks: Array) -> Array:
+def thinned(fingerprint: Array) -> Array:
     """What is kept of a recording. A test keeps every frame, so that any cut lines up."""
-    return marks[::_STEP]
+    return fingerprint[::_STEP]
 
 
 def is_within(test: Array, kept: Sequence[Array]) -> bool:
-    """Whether most of a test's sound is in the recordings whose thinned marks were kept."""
+    """Whether most of a test's sound is in the recordings whose thinned fingerprints were kept."""
     loud, held = np.flatnonzero(test), np.concatenate([NONE, *kept])
     if len(loud) < _STEP or not len(held):
         return False

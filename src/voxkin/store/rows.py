@@ -9,20 +9,34 @@ from sqlite3 import Connection
 import msgspec
 
 from voxkin.errors import UnknownSpeakerError
+from voxkin.model.voiceprint import Voiceprint
 from voxkin.store.names import checked_name, name_key
 from voxkin.store.packing import pack, unpack
-from voxkin.store.samples import Sample
-from voxkin.verification.voiceprint import Voiceprint
+from voxkin.store.replays import StoredRecording
 
 ENOUGH_SECONDS = 20.0  # of speech: less can be verified against, with more inconclusive answers
 _NEAREST = 8  # recordings of other speakers, among which a replay is sought too
 
 
 class Speaker(msgspec.Struct, frozen=True):
+    """An enrolled speaker.
+
+    Attributes
+    ----------
+    name : str
+        The name, as it is stored.
+    recordings : int
+        How many recordings were enrolled.
+    seconds : float
+        The amount of speech in them.
+    seconds_needed : float
+        How much more would make 20 s. With less, more answers are inconclusive.
+    """
+
     name: str
     recordings: int
-    seconds: float  # of speech
-    seconds_needed: float  # to reach ENOUGH_SECONDS
+    seconds: float
+    seconds_needed: float
 
 
 def find(database: Connection, name: str) -> str | None:
@@ -43,12 +57,13 @@ def enrolled(database: Connection, name: str) -> str:
     return found
 
 
-def samples(database: Connection, name: str) -> list[Sample]:
+def recordings(database: Connection, name: str) -> list[StoredRecording]:
+    """A speaker's recordings."""
     rows = database.execute("SELECT voiceprint FROM recordings WHERE speaker = ?", [name])
     return [unpack(data) for (data,) in rows]
 
 
-def nearest_in_length(database: Connection, seconds: float) -> list[Sample]:
+def nearest_in_length(database: Connection, seconds: float) -> list[StoredRecording]:
     """Of all speakers' recordings, the few that are likeliest to be one with so much speech."""
     query = """SELECT voiceprint FROM recordings WHERE rowid IN
         (SELECT rowid FROM recordings ORDER BY abs(seconds - ?) LIMIT ?)"""
@@ -56,22 +71,25 @@ def nearest_in_length(database: Connection, seconds: float) -> list[Sample]:
 
 
 def digests(database: Connection, name: str) -> set[bytes]:
+    """The digests of a speaker's recordings."""
     rows = database.execute("SELECT digest FROM recordings WHERE speaker = ?", [name])
     return {digest for (digest,) in rows}
 
 
-def digest_of(sample: Sample) -> bytes:
-    """Of the voiceprint alone, so that a recording is known with its marks or without."""
-    return hashlib.sha256(pack(sample.voiceprint)).digest()
+def digest_of(recording: StoredRecording) -> bytes:
+    """Of the voiceprint alone, so that a recording is known with its fingerprint or without."""
+    return hashlib.sha256(pack(recording.voiceprint)).digest()
 
 
 def everyone(database: Connection) -> Iterator[tuple[str, Voiceprint]]:
+    """Each speaker's name and merged voiceprint."""
     rows = database.execute("SELECT speaker, voiceprint FROM recordings ORDER BY speaker")
     for name, group in groupby(rows, itemgetter(0)):
         yield name, merged(unpack(data) for _, data in group)
 
 
-def merged(held: Iterable[Sample]) -> Voiceprint:
+def merged(held: Iterable[StoredRecording]) -> Voiceprint:
+    """The voiceprint of several recordings together."""
     return Voiceprint.merge([each.voiceprint for each in held])
 
 
@@ -85,7 +103,7 @@ def speakers(database: Connection, name: str | None = None) -> list[Speaker]:
     ]
 
 
-def add(database: Connection, name: str, new: Mapping[bytes, Sample]) -> None:
+def add(database: Connection, name: str, new: Mapping[bytes, StoredRecording]) -> None:
     """`new` goes by `digest_of`."""
     rows = ((name, digest, each.voiceprint.seconds, pack(*each)) for digest, each in new.items())
     database.executemany("INSERT OR REPLACE INTO recordings VALUES (?, ?, ?, ?)", rows)
@@ -93,5 +111,6 @@ def add(database: Connection, name: str, new: Mapping[bytes, Sample]) -> None:
 
 
 def delete(database: Connection, name: str) -> None:
+    """Delete a speaker's recordings."""
     database.execute("DELETE FROM recordings WHERE speaker = ?", [name])
     database.execute("UPDATE revisions SET speakers = speakers + 1")

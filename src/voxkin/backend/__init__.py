@@ -1,0 +1,1 @@
+"""From summaries of recordings to scores, normalised scores and likelihood ratios."""

@@ -1,0 +1,51 @@
+"""Discounting a match where two recordings share a channel or a text.
+
+Either makes any two voices score alike, and a calibration allows only for what its own data held.
+The more two recordings' conditions agree, the higher impostors score, so that much is taken off.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from voxkin.arrays import Array
+from voxkin.kernels.algebra import paired_dots
+from voxkin.settings import Settings
+
+
+class Conditions(NamedTuple):
+    """A row for each recording."""
+
+    channel: Array
+    words: Array  # of unit length
+
+    @classmethod
+    def of(cls, rows: Array, channel_axes: int) -> "Conditions":
+        """`rows` are embeddings of conditions, less the mean of the calibration data's."""
+        channel, words = np.hsplit(rows, [channel_axes])
+        return cls(channel.copy(), words / (np.linalg.norm(words, axis=1, keepdims=True) + 1e-30))
+
+    def agreement(self, other: "Conditions", pairs: tuple[Array, Array]) -> Array:
+        """(pairs, 2): the inner products of the channels and of the words."""
+        sides = zip(self, other, strict=True)
+        return np.column_stack([paired_dots(mine, theirs, *pairs) for mine, theirs in sides])
+
+
+class ConditionDiscount(Settings, frozen=True):
+    """Each pair is for [the channel, the words]. All were chosen on development speech."""
+
+    by_chance: tuple[float, float] = (0.08, 0.05)  # the agreement of unrelated recordings
+    by_voice: tuple[float, float] = (0.037, 0.03)  # what one voice adds, per deviation of score
+    slopes: tuple[float, float] = (14.0, 15.0)
+    knee: float = 0.45  # past this excess, more agreement in the channel adds less and less
+    steady_seconds: float = 30.0  # from here, a vector holds more of its channel than of its words
+    kept_llr: float = 1.5  # by a discounted match: too little to accept, but the order survives
+
+    def __call__(self, agreement: Array, scores: Array, seconds: Array) -> Array:
+        """How much of each score may not come from the voices, in impostors' deviations."""
+        explained = self.by_chance + np.outer(scores.clip(0), self.by_voice)
+        excess = np.maximum(agreement - explained, 0)
+        steadiness = (seconds / (seconds + self.steady_seconds)).prod(axis=1) ** 0.4
+        channel = steadiness * np.log1p(excess[:, 0] / self.knee)
+        total: Array = np.column_stack([channel, excess[:, 1]]) @ self.slopes
+        return total

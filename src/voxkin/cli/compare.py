@@ -1,0 +1,40 @@
+"""`voxkin compare`."""
+
+import math
+from typing import Any
+
+import click
+
+import voxkin
+from voxkin.cli import options
+from voxkin.cli.output import show
+
+EXITS = {"accept": 0, "identified": 0, "reject": 1, "unknown": 1, "inconclusive": 3}
+
+
+def show_decision(result: "voxkin.Decision", as_json: bool) -> int:
+    """Print a decision, and return its exit code."""
+    meanings = {"accept": "the same speaker", "reject": "different speakers"}
+    lines = [f"{result.decision}: {result.reason or meanings[result.decision]}"]
+    if result.llr is not None:
+        odds, side = math.exp(abs(result.llr)), "one speaker" if result.llr > 0 else "two speakers"
+        threshold = "" if result.threshold is None else f", threshold {result.threshold:.2f}"
+        times = f"{float(f'{odds:.2g}'):,g}"
+        lines.append(f"llr {result.llr:.2f}{threshold}: {times} times as likely from {side}")
+    elif result.score is not None:
+        lines.append(f"raw score {result.score:.4f}")
+    lines.append(f"speech: {result.enrollment_seconds:.1f} s and {result.test_seconds:.1f} s")
+    show(result, lines, as_json=as_json)
+    return EXITS[result.decision]
+
+
+@options.command("compare a.wav b.wav", "compare known.wav call.wav:B@10-40 --json")
+@click.argument("a")
+@click.argument("b")
+@options.model
+@options.channel
+@options.false_accept_rate
+@options.as_json
+def compare(a: str, b: str, as_json: bool, **others: Any) -> int:
+    """Are A and B the same speaker? Exits with 0 (accept), 1 (reject) or 3 (inconclusive)."""
+    return show_decision(voxkin.compare(a, b, **others), as_json)

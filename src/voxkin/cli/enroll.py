@@ -1,0 +1,56 @@
+"""`voxkin enroll`, `voxkin speakers` and `voxkin remove`."""
+
+import math
+from typing import Any
+
+import click
+
+import voxkin
+from voxkin.cli import options
+from voxkin.cli.output import show, table
+
+
+@options.command("enroll ann monday.wav friday.wav")
+@click.argument("name")
+@click.argument("audio", nargs=-1, required=True)
+@options.store
+@options.first_model
+@options.channel
+@click.option(
+    "--force", is_flag=True, help="Enrol even if it sounds like someone else, or like two people."
+)
+@options.as_json
+def enroll(
+    name: str,
+    audio: tuple[str, ...],
+    store: str | None,
+    model: str | None,
+    as_json: bool,
+    **others: Any,
+) -> None:
+    """Enrol NAME, or add to their enrolment."""
+    speaker = voxkin.Store(store, model=model).enroll(name, *audio, **others)
+    lines = [f"{speaker.name}: {speaker.seconds:.1f} s of speech; recordings: {speaker.recordings}"]
+    if speaker.seconds_needed:
+        lines.append(f"Needs {math.ceil(speaker.seconds_needed)} s more for dependable answers.")
+    show(speaker, lines, as_json=as_json)
+
+
+@options.command("speakers --store calls.db")
+@options.store
+@options.as_json
+def speakers(store: str | None, as_json: bool) -> None:
+    """List the enrolled speakers."""
+    listed = voxkin.Store(store, create=False).speakers()
+    rows = [
+        (s.name, str(s.recordings), f"{s.seconds:.1f}", f"{s.seconds_needed:.1f}") for s in listed
+    ]
+    show(listed, table([("name", "recordings", "seconds", "still needed"), *rows]), as_json=as_json)
+
+
+@options.command("remove ann")
+@click.argument("name")
+@options.store
+def remove(name: str, store: str | None) -> None:
+    """Remove NAME from the store, leaving no trace in its file."""
+    voxkin.Store(store, create=False).remove(name)

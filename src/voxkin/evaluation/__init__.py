@@ -1,0 +1,1 @@
+"""Judging scores: metrics, intervals, fusion of score files, plots and reports."""

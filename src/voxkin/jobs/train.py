@@ -1,0 +1,150 @@
+"""Training a model from a corpus."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from voxkin.cache import Cache
+from voxkin.data.corpus import Utterance
+from voxkin.errors import DataError
+from voxkin.files import PathLike
+from voxkin.frontend.inputs import FEATURES, TELEPHONE, WIDEBAND, InputKind
+from voxkin.jobs.calibrate import calibrated
+from voxkin.jobs.run import Run
+from voxkin.model.model import Model, new_model
+from voxkin.settings import flatten
+from voxkin.training.fitting import fit_band
+from voxkin.training.recipe import Recipe
+from voxkin.training.scan import ScannedUtterance, as_calls, scan_corpus, with_sessions
+from voxkin.training.systems.registry import recipe_for
+
+_log = logging.getLogger(__name__)
+_HELD_OUT = range(10, 100)  # speakers: the fewest that calibrate, and the most that are worth it
+
+
+def train(
+    data: PathLike | Sequence[Utterance],
+    system: str = "default",
+    *,
+    settings: Mapping[str, object] | None = None,
+    preset: str | None = None,
+    root: PathLike | None = None,
+    run: Run = Run(),
+) -> Model:
+    """Train a model. An interrupted run resumes from the cache.
+
+    Parameters
+    ----------
+    data : path or sequence of Utterance
+        A folder with a subfolder for each speaker, a manifest, or a Kaldi directory.
+    system : str
+        One of the names that `voxkin systems` lists.
+    settings : mapping, optional
+        Changes to the system's settings, by the names that `voxkin systems NAME` lists. The last
+        word of a name is enough, and earlier words narrow it.
+    preset : {"paper"}, optional
+        Follow every step of the system's paper.
+    root : path, optional
+        The folder that listed paths start from. By default it is the list's own.
+    run : Run
+        Where the work is done.
+
+    Returns
+    -------
+    Model
+        It is calibrated if the system does that itself, and the data has 20 speakers with two or
+        more sessions each.
+
+    Raises
+    ------
+    VoxkinError
+        If a setting is wrong, a recording cannot be read, or the data is too little.
+
+    Examples
+    --------
+    >>> voxkin.train("speakers", "vq-map", settings={"components": 16})
+    <Model vq-map for wideband; calibrated: False>
+    """
+    recipes = {kind: recipe_for(system, kind, preset, settings) for kind in InputKind}
+    taken = [k for k, it in recipes.items() if all(k in s.takes for s in it.subsystems.values())]
+    name = str(data) if isinstance(data, str | Path) else "the training data"
+    with run.started() as cache:
+        features = taken == [FEATURES]
+        utterances = scan_corpus(data, root, cache, features=features, skip_bad=run.skip_bad)
+        if (kind := _main_kind(utterances, name)) not in taken:
+            given = "features" if kind is FEATURES else "audio"
+            raise DataError(f"{name}: {system} cannot be trained on {given}")
+        options = recipes[kind].options
+        kinds = [TELEPHONE, WIDEBAND] if kind is WIDEBAND and options.telephone_band else [kind]
+        if kinds == [WIDEBAND] and (narrow := sum(each.kind is not kind for each in utterances)):
+            _log.warning("Left out %d telephone-band recordings: the model is wideband.", narrow)
+        chosen = {kind: recipes[kind] for kind in kinds}
+        model = _fit(system, chosen, utterances, cache)
+        return _self_calibrated(model, chosen, utterances, cache) if options.calibrate else model
+
+
+def _self_calibrated(
+    model: Model,
+    recipes: Mapping[InputKind, Recipe],
+    utterances: Sequence[ScannedUtterance],
+    cache: Cache,
+) -> Model:
+    """Train it again without some speakers, and give it that held-out model's calibration."""
+    if not (speakers := _held_out(utterances)):
+        return model
+    held = [each for each in utterances if each.speaker in speakers]
+    others = [each for each in utterances if each.speaker not in speakers]
+    plain = {kind: each.changed({"condition_discount": False}) for kind, each in recipes.items()}
+    try:
+        pairs = zip(_fit(model.system, plain, others, cache).bands, model.bands, strict=True)
+        bands = [replace(band, condition=full.condition) for band, full in pairs]
+        held_out = new_model(model.system, bands, model.settings)
+        held_out = calibrated(held_out, held, simulate_calls=len(recipes) > 1)[0]
+    except DataError as error:
+        _log.warning("The model is not calibrated. With speakers held out, %s.", error)
+        return model
+    return replace(held_out, bands=model.bands, identity=model.identity)
+
+
+def _main_kind(utterances: Sequence[ScannedUtterance], name: str) -> InputKind:
+    speech: Counter[InputKind] = Counter()
+    for each in utterances:
+        speech.update({each.kind: each.speech})
+    if not speech:
+        raise DataError(f"{name}: no recording holds speech")
+    if FEATURES in speech and len(speech) > 1:
+        raise DataError(f"{name}: mixes audio with features")
+    return speech.most_common(1)[0][0]
+
+
+def _fit(
+    system: str,
+    recipes: Mapping[InputKind, Recipe],
+    utterances: Sequence[ScannedUtterance],
+    cache: Cache,
+) -> Model:
+    bands = []
+    for kind, recipe in recipes.items():
+        usable = [each for each in utterances if each.kind.narrower(kind) is kind]
+        if kind is TELEPHONE and WIDEBAND in recipes:
+            usable = as_calls(usable, cache)
+        bands.append(fit_band(recipe, usable, kind, cache))
+    return new_model(system, bands, {str(k): flatten(each.groups) for k, each in recipes.items()})
+
+
+def _held_out(utterances: Sequence[ScannedUtterance]) -> set[str]:
+    """Half of the speakers with several sessions. The rest show training how sessions differ."""
+    candidates = with_sessions(utterances)
+    if len(candidates) < 2 * _HELD_OUT.start:
+        _log.warning(
+            "The model is not calibrated, so it gives raw scores and no decisions. Calibration "
+            "needs %d speakers with two or more sessions each, and the data has %d. "
+            "It can be calibrated later, on other speakers.",
+            2 * _HELD_OUT.start,
+            len(candidates),
+        )
+        return set()
+    return set(candidates[:: max(2, len(candidates) // _HELD_OUT.stop)])

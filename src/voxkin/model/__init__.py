@@ -1,0 +1,1 @@
+"""A trained model at work: voiceprints, comparisons, decisions and streams."""

@@ -1,0 +1,200 @@
+"""Enrolled voiceprints, prepared once so that any number of tests can be scored against them."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from voxkin.arrays import Array
+from voxkin.backend.calibration import Calibration
+from voxkin.backend.conditions import Conditions
+from voxkin.backend.normalization import Scorer
+from voxkin.backend.pairs import Pairs, groups
+from voxkin.embedders.condition import ConditionEmbedder
+from voxkin.errors import ModelError
+from voxkin.frontend.inputs import InputKind
+from voxkin.model.band import CONDITION, POOLED, Band, BandStatistics, Role, Subsystem
+from voxkin.model.voiceprint import Voiceprint
+
+if TYPE_CHECKING:
+    from voxkin.model.model import Model
+
+KINDS = tuple(InputKind)  # arrays hold a kind as its index here, where telephone comes first
+_PREPARING = threading.Lock()
+
+
+class TrialScores(NamedTuple):
+    """A row for each trial. Pairs are [enrolment, test]."""
+
+    scores: Array  # (trials, subsystems)
+    seconds: Array  # (trials, 2) of speech
+    kinds: Array  # (trials, 2), into KINDS
+    agreement: Array  # (trials, 2) in the channel and in the words
+    usable: Array  # whether both sides had enough speech
+
+    def fused(self, calibrations: Mapping[str, Calibration]) -> Array:
+        """Log-likelihood ratios if calibrated, else the mean score. 0 where nothing is known."""
+        if not calibrations:
+            mean: Array = self.scores.mean(axis=1)
+            return mean
+        ratios = np.zeros(len(self.scores))
+        for name, trials in self.by_bands().items():
+            if name in calibrations:
+                ratios[trials] = self.calibrated(calibrations[name], trials)
+        return ratios
+
+    def calibrated(self, calibration: Calibration, trials: Array) -> Array:
+        """The log-likelihood ratios of some trials."""
+        return calibration(self.scores[trials], self.seconds[trials], self.agreement[trials])
+
+    def by_bands(self) -> dict[str, Array]:
+        """The usable trials of each pair of bands."""
+        usable = np.flatnonzero(self.usable)
+        found = (usable[at] for _, at in groups(self.kinds[usable] @ [len(KINDS), 1]))
+        return {band_pair(*(KINDS[it] for it in self.kinds[trials[0]])): trials for trials in found}
+
+
+def band_pair(enrollment: InputKind, test: InputKind) -> str:
+    """The key of a calibration, such as "16000/8000"."""
+    return f"{enrollment}/{test}"
+
+
+class Gallery:
+    """A model's enrolments. `genders` may be known for some; the others' are inferred."""
+
+    def __init__(
+        self, model: "Model", voiceprints: Sequence[Voiceprint], genders: Sequence[str] = ()
+    ) -> None:
+        self._model, self._voiceprints = model, voiceprints
+        self._genders = genders or [""] * len(voiceprints)
+        self._facts = self._checked_facts(voiceprints)
+        self._enrolled: dict[InputKind, list[tuple[int, _Enrolled]]] = {}
+        self._conditions: dict[InputKind, Conditions] = {}
+        self.kinds = {KINDS[int(kind)] for _, kind, usable in self._facts if usable}
+
+    def score(self, tests: Sequence[Voiceprint], pairs: Pairs) -> TrialScores:
+        """Each subsystem's normalised score of each pair, in the narrower of its two bands."""
+        facts = self._checked_facts(tests)
+        sides = np.stack([self._facts[pairs.enroll], facts[pairs.test]], axis=2)
+        seconds, kinds, usable = sides[:, 0], sides[:, 1].astype(int), sides[:, 2].min(axis=1) > 0
+        width = max(len(band.subsystems) for band in self._model.bands)
+        scores, agreement = np.zeros((len(usable), width)), np.zeros((len(usable), 2))
+        narrower = kinds.min(axis=1)
+        for band in self._model.bands:
+            if (trials := np.flatnonzero(usable & (narrower == KINDS.index(band.kind)))).size:
+                statistics = self._statistics(tests, band, "test")
+                for column, enrolled in self._prepared(band):
+                    enrolled.add_scores(statistics, pairs, trials, scores[:, column])
+                own = len(band.subsystems)  # a band with fewer fills the rest with their mean
+                scores[trials, own:] = scores[trials, :own].mean(axis=1, keepdims=True)
+                if band.condition:
+                    mine = self._conditions[band.kind]
+                    theirs = self._conditions_of(statistics, band.kind, band.condition)
+                    agreement[trials] = mine.agreement(theirs, pairs.where(trials))
+        return TrialScores(scores, seconds, kinds, agreement, usable)
+
+    def _checked_facts(self, voiceprints: Sequence[Voiceprint]) -> Array:
+        """(voiceprints, 3): the seconds of speech, the kind, and whether it can be scored."""
+        if any(each.model not in ("", self._model.identity) for each in voiceprints):
+            raise ModelError(
+                "the voiceprint was made by another model; make it again with this one"
+            )
+        unusable = self._model.rules.why_unusable
+        facts = [(each.seconds, KINDS.index(each.kind), not unusable(each)) for each in voiceprints]
+        return np.array(facts, float)
+
+    def _statistics(
+        self, voiceprints: Sequence[Voiceprint], band: Band, role: Role
+    ) -> list[BandStatistics | None]:
+        """None for those that came in a narrower band, or are unusable."""
+        found = [each.statistics.get(band.kind) for each in voiceprints]
+        for each, statistics in zip(voiceprints, found, strict=True):
+            if statistics and not band.can_score(statistics, role):
+                raise ModelError(
+                    f"a voiceprint that was stored or made for another role cannot be the {role}; "
+                    "make it from the recording, with no role"
+                )
+            wanted = each.kind.narrower(band.kind) is band.kind
+            if not statistics and wanted and not self._model.rules.why_unusable(each):
+                raise ModelError(
+                    f"the voiceprint was not made for the band at {band.kind} Hz, which this "
+                    "trial needs; make it again without `against`"
+                )
+        return found
+
+    def _conditions_of(
+        self, found: Sequence[BandStatistics | None], kind: InputKind, embedder: ConditionEmbedder
+    ) -> Conditions:
+        axes = embedder.channel.shape[1], embedder.words.shape[1]
+        rows = np.zeros((len(found), sum(axes)), np.float32)
+        for row, statistics in zip(rows, found, strict=True):
+            if statistics:
+                row[:] = statistics.summaries[CONDITION][1:]
+        rows -= self._model.mean_conditions.get(kind, 0)
+        return Conditions.of(rows, axes[0])
+
+    def _prepared(self, band: Band) -> list[tuple[int, "_Enrolled"]]:
+        with _PREPARING:
+            if band.kind not in self._enrolled:
+                found = self._statistics(self._voiceprints, band, "enrollment")
+                genders = [
+                    (given or statistics.gender) if statistics else None
+                    for given, statistics in zip(self._genders, found, strict=True)
+                ]
+                if embedder := band.condition:
+                    self._conditions[band.kind] = self._conditions_of(found, band.kind, embedder)
+                self._enrolled[band.kind] = [
+                    (column, _Enrolled(name, subsystem, gender, found, genders))
+                    for column, (name, subsystem) in enumerate(band.subsystems.items())
+                    for gender in subsystem.scorers
+                ]
+            return self._enrolled[band.kind]
+
+
+class _Enrolled:
+    """The enrolments of one gender in one subsystem. It picks the scorer for both sides."""
+
+    def __init__(
+        self,
+        name: str,
+        subsystem: Subsystem,
+        gender: str,
+        statistics: Sequence[BandStatistics | None],
+        genders: Sequence[str | None],
+    ) -> None:
+        self._name, self._key = name, f"{name}/{gender}"
+        self._scorer: Scorer = subsystem.scorers[gender]
+        mine = np.array([own is not None and gender in (own, POOLED) for own in genders])
+        self._places = np.where(mine, np.cumsum(mine) - 1, -1)
+        chosen = [statistics[index] for index in np.flatnonzero(mine).tolist()]
+        self._models = (
+            self._enroll(chosen) if chosen and subsystem.direction != "backward" else None
+        )
+        self._probes = self._probe(chosen) if chosen and subsystem.direction != "forward" else None
+
+    def add_scores(
+        self, tests: Sequence[BandStatistics | None], pairs: Pairs, trials: Array, scores: Array
+    ) -> None:
+        trials = trials[self._places[pairs.enroll[trials]] >= 0]
+        if not len(trials):
+            return
+        needed, places = np.unique(pairs.test[trials], return_inverse=True)
+        chosen = [tests[index] for index in needed]
+        local = Pairs(self._places[pairs.enroll[trials]], places)
+        directions = []
+        if self._models is not None:
+            directions.append(self._scorer.score(self._models, self._probe(chosen), local))
+        if self._probes is not None:
+            directions.append(
+                self._scorer.score(self._enroll(chosen), self._probes, local.swapped())
+            )
+        scores[trials] = sum(directions) / len(directions)
+
+    def _enroll(self, statistics: Sequence[Any]) -> Any:
+        return self._scorer.enroll([each.summaries[self._key] for each in statistics])
+
+    def _probe(self, statistics: Sequence[Any]) -> Any:
+        if self._scorer.probes_frames:
+            return self._scorer.probe([each.frames[self._name] for each in statistics])
+        return self._scorer.probe([each.summaries[self._key] for each in statistics])

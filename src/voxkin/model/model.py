@@ -1,0 +1,308 @@
+"""A trained model: load it, make voiceprints, and compare them."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from voxkin import artifact
+from voxkin.arrays import Array
+from voxkin.artifact import Component
+from voxkin.audio.reading import MAX_SECONDS, describe
+from voxkin.audio.signal import Source
+from voxkin.backend.calibration import Calibration
+from voxkin.backend.pairs import Pairs
+from voxkin.errors import DataError, ModelError, SettingsError
+from voxkin.files import PathLike
+from voxkin.frontend.inputs import InputKind, Piece, read_input
+from voxkin.model.band import Band, Direction, Role, Subsystem
+from voxkin.model.decision import Decision, decide
+from voxkin.model.gallery import Gallery
+from voxkin.model.migrations import migrate
+from voxkin.model.rules import DecisionRules
+from voxkin.model.voiceprint import Voiceprint, reduce_piece
+from voxkin.outputs import note_inputs, open_output
+
+BUILTIN = Path(__file__).parents[1] / "builtin.voxkin"
+MAX_FILE_BYTES = 4 * 10**9
+
+
+class Model(Component, frozen=True):
+    """A trained speaker-verification system, with its calibration.
+
+    Get one from `Model.load`, `train` or `calibrate`. It never changes, so threads can share it.
+
+    Attributes
+    ----------
+    system : str
+        The name of the system that was trained.
+    identity : str
+        A hash of all that shapes a voiceprint. Calibrating keeps it, and voiceprints carry it.
+    settings : dict
+        The settings of training, for each band.
+    false_accept_rate : float
+        The rate that decisions keep to, unless they are asked for another.
+    credit : str
+        The credit for the training data.
+
+    Examples
+    --------
+    >>> model = voxkin.Model.load()
+    >>> john = model.voiceprint(f"{clips}-john-1.ogg")
+    >>> model.compare(john, f"{clips}-john-2.ogg").decision
+    'accept'
+    """
+
+    system: str
+    identity: str
+    bands: tuple[Band, ...]
+    settings: dict[str, Any]
+    calibrations: dict[str, Calibration] = msgspec.field(default_factory=dict)  # by `band_pair`
+    mean_conditions: dict[InputKind, Array] = msgspec.field(default_factory=dict)  # in calibration
+    rules: DecisionRules = DecisionRules()
+    false_accept_rate: float = 0.01
+    credit: str = ""
+
+    @classmethod
+    def load(cls, path: PathLike | None = None) -> "Model":
+        """Read a model that this or any earlier release saved.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            The model's file. Without it, the built-in model is returned.
+
+        Returns
+        -------
+        Model
+
+        Raises
+        ------
+        VoxkinError
+            With the code `bad_model`, if the file is missing, damaged or from a newer release.
+        """
+        note_inputs([BUILTIN if path is None else path])
+        if path is None:
+            return _builtin()
+        try:
+            if Path(path).stat().st_size > MAX_FILE_BYTES:
+                raise ModelError(f"{path}: a model file may have at most {MAX_FILE_BYTES:,} bytes")
+            with Path(path).open("rb") as file:
+                artifact.check_start(file.peek(64), str(path))
+                return decode_model(file.read(), str(path))
+        except OSError as error:
+            raise ModelError(f"{path}: {error.strerror}") from error
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to a file, whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write. It may replace another model.
+
+        Raises
+        ------
+        VoxkinError
+            With the code `bad_output`, if it cannot be written or would replace audio or a store.
+        """
+        with open_output(path, model=True) as file:
+            file.write(artifact.encode(self))
+
+    def __repr__(self) -> str:
+        kinds = ", ".join(band.kind.name.lower() for band in self.bands)
+        return f"<Model {self.system} for {kinds}; calibrated: {bool(self.calibrations)}>"
+
+    def voiceprint(
+        self,
+        source: Source,
+        role: Role = "either",
+        *,
+        channel: int | None = None,
+        against: Collection[InputKind] = (),
+        channel_type: str = "",
+        max_seconds: float = MAX_SECONDS,
+        on_piece: Callable[[Piece], None] | None = None,
+    ) -> Voiceprint:
+        """Reduce a recording to what `compare` needs, so that it can be compared many times.
+
+        Parameters
+        ----------
+        source : path, Recording, bytes, binary file or (samples, rate)
+            The recording.
+        role : {"either", "enrollment", "test"}
+            The side of a trial that it will be on. Saying so may save work.
+        channel : int, optional
+            The channel to take from a file that has several, counted from 0.
+        against : collection, optional
+            The `kind` of each voiceprint that it will be compared with. Saying so may save work.
+        channel_type : str, optional
+            The type of handset or line, for a model with feature mapping. It is otherwise inferred.
+        max_seconds : float
+            A longer recording is refused.
+        on_piece : callable, optional
+            Called with each decoded piece of the recording, which lasts up to six minutes.
+
+        Returns
+        -------
+        Voiceprint
+            It serves with this model and its calibrations. `seconds` is its amount of speech.
+
+        Raises
+        ------
+        VoxkinError
+            If the recording cannot be read, or is not the kind of input that the model takes.
+        """
+        parts = []
+        for piece in read_input(source, channel=channel, max_seconds=max_seconds):
+            try:
+                parts.append(
+                    reduce_piece(
+                        piece, self.bands, role, against=against, channel_type=channel_type
+                    )
+                )
+            except DataError as error:
+                raise error.about(describe(source)) from error
+            if on_piece:
+                on_piece(piece)
+        return replace(Voiceprint.merge(parts), model=self.identity)
+
+    def compare(
+        self,
+        enrollment: Source | Voiceprint,
+        test: Source | Voiceprint,
+        *,
+        channel: int | None = None,
+        false_accept_rate: float | None = None,
+        max_seconds: float = MAX_SECONDS,
+    ) -> Decision:
+        """Decide whether two recordings are of one speaker.
+
+        Parameters
+        ----------
+        enrollment, test : path, Recording, bytes, binary file, (samples, rate) or Voiceprint
+            The known recording and the questioned one.
+        channel : int, optional
+            The channel to take from files that have several, counted from 0.
+        false_accept_rate : float, optional
+            The largest share of impostors to accept. By default it is the model's own.
+        max_seconds : float
+            A longer recording is refused.
+
+        Returns
+        -------
+        Decision
+            Too little speech makes it inconclusive, and is no error.
+
+        Raises
+        ------
+        VoxkinError
+            If a recording cannot be read, or a voiceprint was made by another model.
+        """
+        rate = checked_rate(self, false_accept_rate)
+        embed = partial(self.voiceprint, channel=channel, max_seconds=max_seconds)
+        # Decode, detect speech and embed each side.
+        known = (
+            enrollment if isinstance(enrollment, Voiceprint) else embed(enrollment, "enrollment")
+        )
+        gallery = Gallery(self, [known])
+        asked = test if isinstance(test, Voiceprint) else embed(test, "test", against=gallery.kinds)
+        # Score and normalise; then calibrate and decide.
+        scored = gallery.score([asked], Pairs.all(1, 1))
+        decision = decide(scored, 0, self.calibrations, self.rules, rate)
+        reason = unusable(self, enrollment, "enrolment", known) or unusable(
+            self, test, "test", asked
+        )
+        return replace(decision, reason=reason) if reason else decision
+
+
+def compare(
+    enrollment: Source,
+    test: Source,
+    *,
+    model: Model | PathLike | None = None,
+    channel: int | None = None,
+    false_accept_rate: float | None = None,
+) -> Decision:
+    """Decide whether two recordings are of one speaker.
+
+    Parameters
+    ----------
+    enrollment, test : path, Recording, bytes, binary file or (samples, rate)
+        The known recording and the questioned one.
+    model : Model or path, optional
+        By default, the built-in model.
+    channel : int, optional
+        The channel to take from files that have several, counted from 0.
+    false_accept_rate : float, optional
+        The largest share of impostors to accept. By default it is the model's own, 0.01.
+
+    Returns
+    -------
+    Decision
+        Too little speech makes it inconclusive, and is no error.
+
+    Raises
+    ------
+    VoxkinError
+        If a recording or the model cannot be read.
+
+    Examples
+    --------
+    >>> voxkin.compare(f"{clips}-john-1.ogg", f"{clips}-john-2.ogg").decision
+    'accept'
+    """
+    return as_model(model).compare(
+        enrollment, test, channel=channel, false_accept_rate=false_accept_rate
+    )
+
+
+def as_model(model: Model | PathLike | None) -> Model:
+    """The model itself, the one in a file, or the built-in one."""
+    return model if isinstance(model, Model) else Model.load(model)
+
+
+def decode_model(data: bytes, name: str) -> Model:
+    """A model from the bytes of its file, in any format. Errors call it `name`."""
+    return artifact.decode(data, Model, name, migrate)
+
+
+def new_model(system: str, bands: Sequence[Band], settings: dict[str, Any]) -> Model:
+    """An uncalibrated model of these bands, with its identity."""
+    return Model(system, artifact.fingerprint(_directed(bands, "both")), tuple(bands), settings)
+
+
+def with_direction(model: Model, direction: Direction) -> Model:
+    """The model with every subsystem scored in this direction. A change voids the calibration."""
+    if all(it.direction == direction for band in model.bands for it in band.subsystems.values()):
+        return model
+    return replace(model, bands=_directed(model.bands, direction), calibrations={})
+
+
+def checked_rate(model: Model, false_accept_rate: float | None) -> float:
+    """The false-accept rate that was asked for, or else the model's own."""
+    rate = model.false_accept_rate if false_accept_rate is None else false_accept_rate
+    if not 0 < rate <= 0.5:
+        raise SettingsError("the false-accept rate is a fraction above 0 and at most 0.5, as 0.01")
+    return rate
+
+
+def unusable(model: Model, source: Source | Voiceprint, role: str, voiceprint: Voiceprint) -> str:
+    """Why one side of a trial cannot be scored, with its name; empty if it can."""
+    name = source if isinstance(source, str | Path) else f"the {role}"
+    return (cause := model.rules.why_unusable(voiceprint)) and f"{name} {cause}"
+
+
+def _directed(bands: Sequence[Band], direction: Direction) -> tuple[Band, ...]:
+    def turned(band: Band) -> dict[str, Subsystem]:
+        return {name: replace(each, direction=direction) for name, each in band.subsystems.items()}
+
+    return tuple(replace(band, subsystems=turned(band)) for band in bands)
+
+
+@cache
+def _builtin() -> Model:
+    return Model.load(BUILTIN)

@@ -1,0 +1,44 @@
+"""The constants that turn evidence into decisions. A model's file holds them."""
+
+from voxkin.frontend.inputs import FEATURES
+from voxkin.model.voiceprint import Voiceprint
+from voxkin.settings import Settings
+
+
+class TwoVoiceRules(Settings, frozen=True):
+    """When a recording is taken to hold two people. See `two_voices.py`."""
+
+    threshold: float = -1.0  # the log ratio under which its two parts are different people
+    min_windows: int = 8  # of one second, with speech
+    max_windows: int = 90
+    unclear_share: float = 0.3  # of each part, nearest the divide, which may hold both voices
+    search_allowance: float = 24.0  # over the windows: seeking a difference lowers any ratio
+    pitch_ratio: float = 1.4  # pitches this far apart suggest a second way to divide
+    usual_pitch_gap: float = 0.2  # in log pitch between the parts
+    per_pitch_gap: float = 7.0  # the evidence of a wider gap
+
+
+class DecisionRules(Settings, frozen=True):
+    """What governs a decision, besides the calibrations."""
+
+    min_speech_seconds: float = 1.25  # with the margins that the detector keeps around voicing
+    reject_below: float = 0.0  # a log ratio
+    stream_checkpoints: tuple[int, ...] = (3, 6, 12, 24)  # seconds of audio
+    two_voices: TwoVoiceRules = TwoVoiceRules()
+
+    @property
+    def checkpoint_share(self) -> float:
+        """The share of the false-accept rate for each of a stream's early decisions.
+
+        A threshold spends half of its rate, so they and the final decision stay within the whole.
+        """
+        return 1 / len(self.stream_checkpoints)
+
+    def why_unusable(self, voiceprint: Voiceprint) -> str:
+        """Why it cannot be scored, as the end of a sentence; empty if it can."""
+        seconds, needed = voiceprint.seconds, self.min_speech_seconds
+        if not voiceprint.speech:
+            return voiceprint.fault or "has no speech"
+        if voiceprint.kind is not FEATURES and seconds < needed:
+            return f"has {seconds:.1f} s of speech, and {needed} s are needed"
+        return ""

@@ -1,1 +1,0 @@
-"""From summaries of recordings to the scores of listed pairs."""

@@ -1,1 +1,0 @@
-"""What is done with scores: fusion, calibration, metrics, plots and reports."""

@@ -1,0 +1,82 @@
+"""What may be enrolled: speech, of one voice, and the same voice as the rest of the enrolment."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from voxkin.arrays import Array
+from voxkin.audio.reading import describe
+from voxkin.audio.signal import Audio, Source
+from voxkin.backend.pairs import Pairs
+from voxkin.errors import EnrollmentError
+from voxkin.model.gallery import Gallery
+from voxkin.model.model import Model
+from voxkin.model.two_voices import has_two_voices
+from voxkin.model.voiceprint import Voiceprint
+from voxkin.store.replays import StoredRecording, read_recording
+
+
+def checked_recording(
+    model: Model, source: Source, *, channel: int | None, max_seconds: float, force: bool
+) -> StoredRecording:
+    """Read a recording, and refuse it if it has too little speech or two voices."""
+
+    def check(audio: Audio) -> None:
+        if not force and has_two_voices(model, audio):
+            raise _refusal(describe(source), "seems to hold two voices", "two_voices")
+
+    reading = partial(model.voiceprint, source, channel=channel, max_seconds=max_seconds)
+    recording = read_recording(reading, check)
+    if reason := model.rules.why_unusable(recording.voiceprint):
+        raise _refusal(describe(source), reason, "no_speech")
+    return recording
+
+
+def check_same_voice(
+    model: Model, names: Sequence[str], new: Sequence[Voiceprint], enrolled: Sequence[Voiceprint]
+) -> None:
+    """Refuse what `verify` would reject. The message has no ratio, which would guide a guesser."""
+    if not model.calibrations:
+        return
+    voices = _voices(model, new)
+    if enrolled:
+        tests = [*new, *(Voiceprint.merge([new[n] for n in voice]) for voice in voices)]
+        firsts = [*range(len(new)), *(voice[0] for voice in voices)]
+        if (ratios := _ratios(model, [Voiceprint.merge(enrolled)], tests)[0]).min() < 0:
+            odd = names[firsts[ratios.argmin()]]
+            raise _refusal(odd, "sounds like someone else, not the one enrolled", "other_voice")
+    elif len(voices) > 1:
+        main, *_, odd = (names[voice[0]] for voice in sorted(voices, key=len, reverse=True))
+        raise _refusal(odd, f"sounds like someone else, not the speaker of {main}", "other_voice")
+
+
+def _voices(model: Model, voiceprints: Sequence[Voiceprint]) -> list[list[int]]:
+    """Merge the two most alike groups, for as long as the evidence points to one speaker.
+
+    Judging each against all the others would let a near copy of a recording vouch for it.
+    """
+    groups, merged = {n: [n] for n in range(len(voiceprints))}, list(voiceprints)
+    if len(groups) == 1:
+        return [[0]]
+    ratios = _ratios(model, merged, merged)
+    ratios = (ratios + ratios.T) / 2
+    np.fill_diagonal(ratios, -np.inf)
+    while ratios.max() >= 0:
+        kept, joined = sorted(divmod(int(ratios.argmax()), len(ratios)))
+        groups[kept] += groups.pop(joined)
+        merged[kept] = Voiceprint.merge([merged[kept], merged[joined]])
+        ratios[joined] = ratios[:, joined] = -np.inf
+        if others := [n for n in groups if n != kept]:
+            row = _ratios(model, [merged[kept]], [merged[n] for n in others])[0]
+            ratios[kept, others] = ratios[others, kept] = row
+    return list(groups.values())
+
+
+def _ratios(model: Model, enrollments: Sequence[Voiceprint], tests: Sequence[Voiceprint]) -> Array:
+    scored = Gallery(model, enrollments).score(tests, Pairs.all(len(enrollments), len(tests)))
+    return scored.fused(model.calibrations).reshape(len(enrollments), len(tests))
+
+
+def _refusal(name: str, cause: str, code: str) -> EnrollmentError:
+    return EnrollmentError(f"{name}: {cause}, so nothing was enrolled", code=code)

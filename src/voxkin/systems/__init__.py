@@ -1,1 +1,0 @@
-"""The systems: one short file each, composing the parts below."""

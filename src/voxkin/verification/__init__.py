@@ -1,1 +1,0 @@
-"""From audio to voiceprints, from voiceprints to scores, and from scores to decisions."""
