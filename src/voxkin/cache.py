@@ -59,15 +59,23 @@ class Cache(msgspec.Struct, frozen=True):
 
     def tree(self, key: object, kind: type[Value], compute: Callable[[], Value]) -> Value:
         """As `array`, for a tree of settings and arrays."""
+        if (tree := self.load(key, kind)) is None:
+            self.save(key, tree := compute())
+        return tree
+
+    def load(self, key: object, kind: type[Value]) -> Value | None:
+        """The tree kept under `key`, or None if it is absent or damaged."""
         path = self._path(key)
         with suppress(OSError, ModelError):
             stored = artifact.decode(path.read_bytes(), kind, path.name)
             os.utime(path)
             return stored
-        tree = compute()
-        with atomic_write(path, private=True, sync=False) as file:
+        return None
+
+    def save(self, key: object, tree: object) -> None:
+        """Keep a tree under `key`, in place of any earlier one."""
+        with atomic_write(self._path(key), private=True, sync=False) as file:
             file.write(artifact.encode(tree))
-        return tree
 
     def trim(self) -> None:
         """Delete the entries that were used longest ago, until the rest fit the limit."""

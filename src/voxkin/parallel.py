@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import reduce
 from typing import Protocol, TypeAlias, TypeVar
 
@@ -79,6 +79,12 @@ def running_on(
         _progress.reset(reporting)
 
 
+def thread_count() -> int:
+    """How many threads the run may use in this process, for a library that has its own."""
+    executor = _executor.get()
+    return (executor if isinstance(executor, Threads) else Threads()).count
+
+
 def report(stage: str, done: int, count: int) -> None:
     """Tell the run's progress callback, if it has one."""
     if stage and (progress := _progress.get()):
@@ -101,6 +107,13 @@ def each(
     for done, result in enumerate(results, 1):
         report(stage, done, len(items))
         yield result
+
+
+def prefetched(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """Map in order, computing each result while the caller is busy with the one before."""
+    with ThreadPoolExecutor(1) as pool:
+        submitted = (pool.submit(copy_context().run, function, item) for item in items)
+        yield from in_order(submitted, ahead=2)
 
 
 def total(function: Callable[[Item], Result], items: Sequence[Item], stage: str = "") -> Result:

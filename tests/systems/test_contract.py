@@ -16,6 +16,7 @@ from voxkin.training.systems.registry import SYSTEMS, recipe_for
 
 SMALL = {"components": 16, "mapping_components": 8, "dimensions": 30, "nap_rank": 10}
 SMALL |= {"calibrate": False, "telephone_band": False, "shortest_segment": 6, "longest_segment": 8}
+SMALL |= {"start": "builtin", "epochs": 0}  # `test_network.py` trains one
 CASES = [(name, None, {}) for name in SYSTEMS if name != "embeddings"]
 CASES += [
     ("cmllr-fusion", "paper", {}),

@@ -88,25 +88,25 @@ def augment(audio: Audio, chances: Augmentation, random: np.random.Generator) ->
     if happens(chances.line):
         device *= _pass_band(hertz, happens(chances.odd_line), random)
     if happens(chances.babble):
-        samples = _mix(samples, _babble(samples, random), random.uniform(12, 25))
+        samples = mix(samples, _babble(samples, random), random.uniform(12, 25))
     taps = rate // 32
     response = np.roll(np.fft.irfft(device), taps // 2)[:taps] * np.hanning(taps)
     if happens(chances.reverberation):
-        response = np.convolve(_room(rate, random), response)
-    samples = _convolve(samples, response)
+        response = np.convolve(simulated_room(rate, random), response)
+    samples = convolve(samples, response)
     if happens(chances.distortion):
         samples = _overload(samples, random)
     if happens(chances.noise):
         colour = device if happens(0.7) else np.ones(1)  # from before the microphone, or after
-        samples = _mix(samples, _noise(hertz, colour, len(samples), random), random.uniform(10, 35))
+        samples = mix(samples, _noise(hertz, colour, len(samples), random), random.uniform(10, 35))
     if happens(chances.suppression):
         samples = _suppress(samples, rate, random)
     if happens(chances.quantization):  # in proportion to the signal, as in ITU-T P.810
         grain = samples * random.standard_normal(len(samples), np.float32)
-        samples = _mix(samples, grain, random.uniform(8, 28))
+        samples = mix(samples, grain, random.uniform(8, 28))
     if happens(chances.cutoff):
         low_pass = np.sinc(random.uniform(0.7, 0.94) * np.arange(-128, 129)) * np.blackman(257)
-        samples = _convolve(samples, low_pass)
+        samples = convolve(samples, low_pass)
     samples *= np.float32(random.uniform(0.1, 0.9) / abs(samples).max())
     if happens(chances.codec):
         samples = through_codec(samples, rate, _CODECS[random.integers(len(_CODECS))])
@@ -137,7 +137,7 @@ def _pass_band(hertz: Array, odd: bool, random: np.random.Generator) -> Array:
     return gains
 
 
-def _room(rate: int, random: np.random.Generator) -> Array:
+def simulated_room(rate: int, random: np.random.Generator) -> Array:
     """The direct sound, then a tail that falls by 60 dB in the reverberation time."""
     decay_seconds, direct_db = random.uniform(0.15, 0.8), random.uniform(-2, 15)
     times = np.arange(round(0.6 * decay_seconds * rate)) / rate
@@ -200,13 +200,14 @@ def _suppress(samples: Array, rate: int, random: np.random.Generator) -> Array:
     return joined
 
 
-def _mix(samples: Array, noise: Array, snr_db: float) -> Array:
+def mix(samples: Array, noise: Array, snr_db: float) -> Array:
+    """Add noise of the same length, at a signal-to-noise ratio."""
     ratio = np.sqrt(samples @ samples / (noise @ noise + 1e-20))
     mixed: Array = samples + noise * np.float32(ratio * 10 ** (-snr_db / 20))
     return mixed
 
 
-def _convolve(samples: Array, response: Array) -> Array:
+def convolve(samples: Array, response: Array) -> Array:
     """Overlap and add. SciPy's FFT runs several blocks at once in vector registers."""
     from scipy import fft
 

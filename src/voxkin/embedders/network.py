@@ -63,8 +63,7 @@ class Network(Embedder, frozen=True, tag="onnx"):
 
     @cached_property
     def _session(self) -> Any:
-        with needing_extra("neural"):
-            import onnxruntime
+        import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # recordings already run side by side

@@ -104,6 +104,22 @@ def static_features(audio: Audio, settings: Spectrum, speech: Array | None = Non
     return tracks
 
 
+def band_centres(settings: Spectrum, rate: int) -> Array:
+    """The middle of each filter, in hertz."""
+    centres = _spacing(settings, rate)[0]
+    return 700 * np.expm1(centres) if settings.scale == "mel" else centres
+
+
+def _spacing(settings: Spectrum, rate: int) -> tuple[Array, float]:
+    """The filters' centres and their distance, on the filters' own scale."""
+    low, high = _on_scale(np.array([settings.low_hz, min(settings.high_hz, rate / 2)]), settings)
+    return np.linspace(low, high, settings.bands + 2)[1:-1], (high - low) / (settings.bands + 1)
+
+
+def _on_scale(hertz: Array, settings: Spectrum) -> Array:
+    return np.log1p(hertz / 700) if settings.scale == "mel" else hertz
+
+
 def _fill_cliffs(energies: Array, means: list[float], least: float) -> None:
     """A band that a filter has emptied would mark every cepstrum, so it follows its neighbour."""
     for band in range(len(means) // 2, len(means)):
@@ -120,14 +136,10 @@ def _design(settings: Spectrum, rate: int) -> tuple[Array, Array, Array]:
     window = np.hamming(length) if settings.window == "hamming" else np.hanning(length) ** 0.85
     bins = 1 << (length - 1).bit_length() - 1
     hertz = np.arange(bins + 1) * rate / (2 * bins)
-    mel = settings.scale == "mel"
-    warped = np.log1p(hertz / 700) if mel else hertz
-    limits = np.array([settings.low_hz, min(settings.high_hz, rate / 2)])
-    low, high = np.log1p(limits / 700) if mel else limits
-    centres, width = np.linspace(low, high, bands + 2)[1:-1], (high - low) / (bands + 1)
+    warped, (centres, width) = _on_scale(hertz, settings), _spacing(settings, rate)
     filters = np.maximum(0, 1 - abs(warped[:-1] - centres[:, None]) / width)
     if settings.features == "plp":
-        basis = _autocorrelation_basis(700 * np.expm1(centres) if mel else centres, settings)
+        basis = _autocorrelation_basis(band_centres(settings, rate), settings)
     else:
         phases = np.outer(range(1, settings.cepstra + 1), np.arange(bands) + 0.5) * np.pi / bands
         rows = (

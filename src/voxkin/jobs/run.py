@@ -17,7 +17,7 @@ class Run:
     Attributes
     ----------
     threads : int, optional
-        By default, one for each core. The number never changes a result.
+        By default, one for each core. The number changes no result but a network's weights.
     scheduler : str, optional
         The address of a Dask scheduler, whose workers take the place of the threads.
     cache : path, optional

@@ -1,5 +1,6 @@
 """Training a model from a corpus."""
 
+import dataclasses
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,10 +8,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from voxkin.cache import Cache
 from voxkin.data.corpus import Utterance
 from voxkin.errors import DataError
 from voxkin.files import PathLike
+from voxkin.frontend.frames import FrontEndSettings, Spectral
 from voxkin.frontend.inputs import FEATURES, TELEPHONE, WIDEBAND, InputKind
 from voxkin.jobs.calibrate import calibrated
 from voxkin.jobs.run import Run
@@ -20,6 +21,7 @@ from voxkin.training.fitting import fit_band
 from voxkin.training.recipe import Recipe
 from voxkin.training.scan import ScannedUtterance, as_calls, scan_corpus, with_sessions
 from voxkin.training.systems.registry import recipe_for
+from voxkin.training.training_set import Common, TrainingSet
 
 _log = logging.getLogger(__name__)
 _HELD_OUT = range(10, 100)  # speakers: the fewest that calibrate, and the most that are worth it
@@ -82,24 +84,25 @@ def train(
         if kinds == [WIDEBAND] and (narrow := sum(each.kind is not kind for each in utterances)):
             _log.warning("Left out %d telephone-band recordings: the model is wideband.", narrow)
         chosen = {kind: recipes[kind] for kind in kinds}
-        model = _fit(system, chosen, utterances, cache)
-        return _self_calibrated(model, chosen, utterances, cache) if options.calibrate else model
+        speakers = _held_out(utterances) if options.calibrate else set()
+        held = [each for each in utterances if each.speaker in speakers]
+        common = Common([each for each in utterances if each.speaker not in speakers])
+        everyone = TrainingSet(utterances, kind, cache, Spectral(FrontEndSettings()), common)
+        model = _fit(system, chosen, everyone)
+        return _self_calibrated(model, chosen, everyone, held) if held else model
 
 
 def _self_calibrated(
     model: Model,
     recipes: Mapping[InputKind, Recipe],
-    utterances: Sequence[ScannedUtterance],
-    cache: Cache,
+    everyone: TrainingSet,
+    held: Sequence[ScannedUtterance],
 ) -> Model:
     """Train it again without some speakers, and give it that held-out model's calibration."""
-    if not (speakers := _held_out(utterances)):
-        return model
-    held = [each for each in utterances if each.speaker in speakers]
-    others = [each for each in utterances if each.speaker not in speakers]
+    others = dataclasses.replace(everyone, utterances=everyone.common.utterances)
     plain = {kind: each.changed({"condition_discount": False}) for kind, each in recipes.items()}
     try:
-        pairs = zip(_fit(model.system, plain, others, cache).bands, model.bands, strict=True)
+        pairs = zip(_fit(model.system, plain, others).bands, model.bands, strict=True)
         bands = [replace(band, condition=full.condition) for band, full in pairs]
         held_out = new_model(model.system, bands, model.settings)
         held_out = calibrated(held_out, held, simulate_calls=len(recipes) > 1)[0]
@@ -120,18 +123,13 @@ def _main_kind(utterances: Sequence[ScannedUtterance], name: str) -> InputKind:
     return speech.most_common(1)[0][0]
 
 
-def _fit(
-    system: str,
-    recipes: Mapping[InputKind, Recipe],
-    utterances: Sequence[ScannedUtterance],
-    cache: Cache,
-) -> Model:
+def _fit(system: str, recipes: Mapping[InputKind, Recipe], everyone: TrainingSet) -> Model:
     bands = []
     for kind, recipe in recipes.items():
-        usable = [each for each in utterances if each.kind.narrower(kind) is kind]
+        usable = [each for each in everyone.utterances if each.kind.narrower(kind) is kind]
         if kind is TELEPHONE and WIDEBAND in recipes:
-            usable = as_calls(usable, cache)
-        bands.append(fit_band(recipe, usable, kind, cache))
+            usable = as_calls(usable, everyone.cache)
+        bands.append(fit_band(recipe, dataclasses.replace(everyone, utterances=usable, kind=kind)))
     return new_model(system, bands, {str(k): flatten(each.groups) for k, each in recipes.items()})
 
 

@@ -6,10 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from voxkin import parallel
-from voxkin.cache import Cache
 from voxkin.embedders.base import Embedder
-from voxkin.frontend.frames import FrontEndSettings, Spectral
-from voxkin.frontend.inputs import FEATURES, InputKind
+from voxkin.frontend.frames import FrontEndSettings
+from voxkin.frontend.inputs import FEATURES
 from voxkin.mixtures.training import MixtureSettings
 from voxkin.model.band import POOLED, Band, GenderDetector, Subsystem
 from voxkin.training.cohorts import fit_with_cohort
@@ -30,11 +29,9 @@ _GENDER_MIXTURE = MixtureSettings(components=16, max_frames=100_000)
 _MIN_SPEAKERS = 4  # of each gender
 
 
-def fit_band(
-    recipe: Recipe, utterances: Sequence[ScannedUtterance], kind: InputKind, cache: Cache
-) -> Band:
+def fit_band(recipe: Recipe, everyone: TrainingSet) -> Band:
     """Fit each subsystem, and the detectors of gender and condition where they are wanted."""
-    everyone = TrainingSet(utterances, kind, cache, Spectral(FrontEndSettings()))
+    kind = everyone.kind
     wanted = dict.fromkeys(each.frontend for each in recipe.subsystems.values())
     sets = {each: everyone.through(fit_front_end(everyone, each)) for each in wanted}
     discounts = recipe.options.condition_discount and kind is not FEATURES

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from typing import Any, TypeVar
@@ -27,6 +27,14 @@ _HELD_FRAMES = 700_000  # about 100 MB; more stream from the cache in every pass
 
 
 @dataclass(frozen=True)
+class Common:
+    """What a model's bands and its held-out copy have in common, so that it is fitted once."""
+
+    utterances: Sequence[ScannedUtterance]  # as they came, less the speakers who will calibrate
+    fitted: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class TrainingSet:
     """Scanned recordings, as one band and one front end see them."""
 
@@ -34,6 +42,7 @@ class TrainingSet:
     kind: InputKind
     cache: Cache
     frontend: AnyFrontEnd
+    common: Common
 
     def through(self, frontend: AnyFrontEnd) -> "TrainingSet":
         """The same recordings, through another front end."""
@@ -55,12 +64,19 @@ class TrainingSet:
         key = result.__name__, self.utterances, self.kind, self.frontend, inputs
         return self.cache.tree(key, result, compute)
 
+    def once(self, fit: Callable[["TrainingSet"], Fitted], *inputs: object) -> Fitted:
+        """Fit a costly part on the common recordings. `inputs` are as for `stage`."""
+        if (key := fingerprint((self.frontend, inputs))) not in self.common.fitted:
+            self.common.fitted[key] = fit(replace(self, utterances=self.common.utterances))
+        fitted: Fitted = self.common.fitted[key]
+        return fitted
+
     def frames(self, max_frames: int = 0) -> Sequence[Shard]:
         """All frames, or about so many, spread evenly over the recordings and within each."""
         counts = np.array([utterance.speech * FRAME_RATE for utterance in self.utterances])
         quotas = np.minimum(counts, even_cap(counts, max_frames or np.inf))
         parts = zip(self.utterances, (quotas / counts).tolist(), strict=True)
-        shards = self._frame_shards(_runs(list(parts), quotas, SHARD_FRAMES))
+        shards = self._frame_shards(runs(list(parts), quotas, SHARD_FRAMES))
         return list(map(Held, shards)) if quotas.sum() < _HELD_FRAMES else shards
 
     def frames_by(
@@ -91,7 +107,7 @@ class TrainingSet:
         recipe = fingerprint((self.frontend, self.kind, settings, str(cap), _identity(reduce)))
         return [
             SegmentShard(fingerprint((recipe, run)), *fields, run, settings, cap, reduce)
-            for run in _runs(utterances, sizes * max(1, typical / 10), _SHARD_SEGMENTS)
+            for run in runs(utterances, sizes * max(1, typical / 10), _SHARD_SEGMENTS)
         ]
 
     def vectors(
@@ -129,7 +145,7 @@ class TrainingSet:
         return [FrameShard(fingerprint((recipe, g)), self.cache, *fields, g) for g in groups]
 
 
-def _runs(items: Sequence[Any], sizes: Array, target: float) -> list[list[Any]]:
+def runs(items: Sequence[Any], sizes: Array, target: float) -> list[list[Any]]:
     """Consecutive items, in runs whose sizes add up to about the target."""
     numbers = (np.cumsum(sizes) - sizes) // target
     runs = groupby(zip(numbers, items, strict=True), key=lambda pair: pair[0])

@@ -17,6 +17,7 @@ from voxkin.training.systems import (
     neural,
     supervector_svm,
     vq_map,
+    xvector,
 )
 
 SYSTEMS: dict[str, Callable[[InputKind], Recipe]] = {
@@ -29,6 +30,7 @@ SYSTEMS: dict[str, Callable[[InputKind], Recipe]] = {
     "supervector-svm": supervector_svm.recipe,
     "cmllr-fusion": cmllr_fusion.recipe,
     "ivector": ivector.recipe,
+    "xvector": xvector.recipe,
     "neural": neural.recipe,
     "neural-fusion": neural.fused_recipe,
     "embeddings": embeddings.recipe,

@@ -1,0 +1,1 @@
+"""Training our own speaker-embedding network. Nothing outside this package needs PyTorch."""
