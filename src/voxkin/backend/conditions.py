@@ -12,22 +12,27 @@ from voxkin.arrays import Array
 from voxkin.kernels.algebra import paired_dots
 from voxkin.settings import Settings
 
+CHANNEL, WORDS = 0, 1  # the first two parts of a condition
+
 
 class Conditions(NamedTuple):
-    """A row for each recording."""
+    """Recordings' conditions, in parts. Each part has a row for each recording."""
 
-    channel: Array
-    words: Array  # of unit length
+    parts: list[Array]  # the channel, the words at unit length, and then any others
+    traits: Array  # (recordings, parts + 1): each part's squared length, and then the consistency
 
     @classmethod
-    def of(cls, rows: Array, channel_axes: int) -> "Conditions":
+    def of(cls, rows: Array, channel_axes: int, *others: Array, consistency: Array) -> "Conditions":
         """`rows` are embeddings of conditions, less the mean of the calibration data's."""
         channel, words = np.hsplit(rows, [channel_axes])
-        return cls(channel.copy(), words / (np.linalg.norm(words, axis=1, keepdims=True) + 1e-30))
+        words = words / (np.linalg.norm(words, axis=1, keepdims=True) + 1e-30)
+        parts = [channel.copy(), words, *others]
+        squares = (np.einsum("nd,nd->n", each, each) for each in parts)
+        return cls(parts, np.column_stack([*squares, consistency]))
 
     def agreement(self, other: "Conditions", pairs: tuple[Array, Array]) -> Array:
-        """(pairs, 2): the inner products of the channels and of the words."""
-        sides = zip(self, other, strict=True)
+        """(pairs, parts): the inner products of each part."""
+        sides = zip(self.parts, other.parts, strict=True)
         return np.column_stack([paired_dots(mine, theirs, *pairs) for mine, theirs in sides])
 
 
@@ -44,8 +49,8 @@ class ConditionDiscount(Settings, frozen=True):
     def __call__(self, agreement: Array, scores: Array, seconds: Array) -> Array:
         """How much of each score may not come from the voices, in impostors' deviations."""
         explained = self.by_chance + np.outer(scores.clip(0), self.by_voice)
-        excess = np.maximum(agreement - explained, 0)
+        excess = np.maximum(agreement[:, [CHANNEL, WORDS]] - explained, 0)
         steadiness = (seconds / (seconds + self.steady_seconds)).prod(axis=1) ** 0.4
-        channel = steadiness * np.log1p(excess[:, 0] / self.knee)
-        total: Array = np.column_stack([channel, excess[:, 1]]) @ self.slopes
+        channel = steadiness * np.log1p(excess[:, CHANNEL] / self.knee)
+        total: Array = np.column_stack([channel, excess[:, WORDS]]) @ self.slopes
         return total

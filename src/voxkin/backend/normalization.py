@@ -128,11 +128,15 @@ class Normalized(Component, frozen=True, tag="normalized"):
 
     def score(self, models: _Side, probes: _Side, pairs: Pairs) -> Array:
         """The normalised score of each listed pair."""
+        return self.score_with_raw(models, probes, pairs)[0]
+
+    def score_with_raw(self, models: _Side, probes: _Side, pairs: Pairs) -> tuple[Array, Array]:
+        """Each listed pair's score after normalisation, and before it."""
         raw = self.scorer.score(models.prepared, probes.prepared, pairs)
         sides = zip((models.moments, probes.moments), pairs, strict=True)
         moments = [each[:, chosen] for each, chosen in sides if each is not None]
         normalized: Array = np.mean([(raw - m) / s for m, s in moments or [self._fixed]], axis=0)
-        return normalized
+        return normalized, raw
 
     def _moments(self, scores: Array) -> Array:
         if 1 < self.settings.top < scores.shape[1]:

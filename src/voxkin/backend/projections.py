@@ -39,8 +39,13 @@ class Nap(Component, frozen=True, tag="nap"):
 
     def __call__(self, vectors: Array) -> Array:
         """x less the removed share of its part along each direction."""
-        cleaned: Array = vectors - (vectors @ self._wide.T * self.removed) @ self._wide
+        cleaned: Array = vectors - (self.coordinates(vectors) * self.removed) @ self._wide
         return cleaned
+
+    def coordinates(self, vectors: Array) -> Array:
+        """(n, rank): x along each direction."""
+        along: Array = vectors @ self._wide.T
+        return along
 
     @cached_property
     def _wide(self) -> Array:

@@ -19,7 +19,7 @@ def show_decision(result: "voxkin.Decision", as_json: bool) -> int:
     if result.llr is not None:
         odds, side = math.exp(abs(result.llr)), "one speaker" if result.llr > 0 else "two speakers"
         threshold = "" if result.threshold is None else f", threshold {result.threshold:.2f}"
-        times = f"{float(f'{odds:.2g}'):,g}"
+        times = "at least " * result.at_bound + f"{float(f'{odds:.2g}'):,g}"
         lines.append(f"llr {result.llr:.2f}{threshold}: {times} times as likely from {side}")
     elif result.score is not None:
         lines.append(f"raw score {result.score:.4f}")

@@ -1,7 +1,7 @@
 """The part of a model for one kind of input, and the statistics that it takes from speech."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 
@@ -20,7 +20,8 @@ from voxkin.mixtures.gmm import DiagonalGmm
 Direction: TypeAlias = Literal["forward", "backward", "both"]
 Role: TypeAlias = Literal["enrollment", "test", "either"]
 POOLED = "pooled"
-CONDITION, GENDER = "context", "gender"  # the stored keys of summaries that no subsystem owns
+# The stored keys of summaries that no subsystem owns.
+CONDITION, CONSISTENCY, GENDER = "context", "consistency", "gender"
 
 
 class Subsystem(Component, frozen=True):
@@ -104,6 +105,16 @@ class Band(Component, frozen=True):
     subsystems: dict[str, Subsystem]
     genders: GenderDetector | None = None
     condition: ConditionEmbedder | None = None
+    # The subsystems whose nuisance is a cue to shared conditions. The first gives the consistency.
+    cue_subsystems: tuple[str, ...] = ()
+
+    @property
+    def cue_scorers(self) -> dict[str, VectorScorer]:
+        """The scorers of the `cue_subsystems`."""
+        return {
+            name: cast(VectorScorer, self.subsystems[name].vector_scorer)
+            for name in self.cue_subsystems
+        }
 
     def statistics(
         self, speech: Analyzed, seconds: float, role: Role, channel_type: str = ""
@@ -125,8 +136,10 @@ class Band(Component, frozen=True):
         summaries = {key: summary(inputs[key], it(inputs[key])) for key, it in embedders.items()}
         for name, subsystem in self.subsystems.items():
             if subsystem.keeps_summaries(role):
-                for gender, scorer in subsystem.scorers.items():
-                    summaries[f"{name}/{gender}"] = scorer.summarize(frames[name])
+                for gender, own in subsystem.scorers.items():
+                    summaries[f"{name}/{gender}"] = own.summarize(frames[name])
+        for name, scorer in list(self.cue_scorers.items())[:1]:
+            summaries[CONSISTENCY] = summary(frames[name], scorer.consistency(frames[name]))
         kept = {name: frames[name] for name, it in self.subsystems.items() if it.keeps_frames(role)}
         return BandStatistics(seconds, summaries, kept)
 

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from voxkin.backend.calibration import Calibration
+from voxkin.backend.condition_aware import AnyCalibration
 from voxkin.model.gallery import KINDS, TrialScores, band_pair
 from voxkin.model.rules import DecisionRules
 
@@ -27,6 +27,9 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
     llr : float or None
         The natural-log likelihood ratio of one speaker against two. It is None if the model is
         not calibrated, or if a recording could not be used.
+    at_bound : bool
+        Whether `llr` is as strong as the calibration data can support. The evidence is then at
+        least that strong.
     threshold : float or None
         The least `llr` that is accepted. It is None if the calibration had too few trials for
         the false-accept rate.
@@ -46,6 +49,7 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
 
     decision: Literal["accept", "reject", "inconclusive"]
     llr: float | None = None
+    at_bound: bool = False
     threshold: float | None = None
     score: float | None = None
     enrollment_seconds: float
@@ -59,21 +63,24 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
 
 def voided(decision: Decision, reason: str) -> Decision:
     """The decision as inconclusive, and without its evidence, which `reason` makes meaningless."""
-    return replace(decision, decision="inconclusive", llr=None, score=None, reason=reason)
+    return replace(
+        decision, decision="inconclusive", llr=None, at_bound=False, score=None, reason=reason
+    )
 
 
 def decide(
     scored: TrialScores,
     trial: int,
-    calibrations: Mapping[str, Calibration],
+    calibrations: Mapping[str, AnyCalibration],
     rules: DecisionRules,
     false_accept_rate: float,
 ) -> Decision:
     """Calibrate one trial's scores, and compare the ratio with the threshold for the rate."""
-    scores, seconds, kinds, _, usable = (column[trial] for column in scored)
+    evidence = scored.evidence.where(np.array([trial]))
+    seconds, kinds, usable = evidence.seconds[0], scored.kinds[trial], scored.usable[trial]
     result = Decision(
         decision="inconclusive",
-        score=float(scores.mean()) if usable else None,
+        score=float(evidence.scores.mean()) if usable else None,
         enrollment_seconds=round(float(seconds[0]), 2),
         test_seconds=round(float(seconds[1]), 2),
     )
@@ -82,9 +89,9 @@ def decide(
     if (calibration := calibrations.get(band_pair(*(KINDS[each] for each in kinds)))) is None:
         which = " for audio of this bandwidth" if calibrations else ""
         return replace(result, reason=f"the model is not calibrated{which}")
-    llr = float(scored.calibrated(calibration, np.array([trial]))[0])
+    llr = float(calibration(evidence)[0])
     threshold = calibration.threshold(false_accept_rate)
-    result = replace(result, llr=llr, threshold=threshold)
+    result = replace(result, llr=llr, at_bound=calibration.is_at_bound(llr), threshold=threshold)
     if threshold is not None and llr >= threshold:
         return replace(result, decision="accept")
     if llr < rules.reject_below:
@@ -92,7 +99,7 @@ def decide(
     if threshold is None:
         lowest = calibration.rates[0]
         reason = f"the calibration had too few trials for false-accept rates under {lowest:.2g}"
-    elif calibration(scores[None], seconds[None], np.zeros((1, 2)))[0] >= threshold:
+    elif calibration(evidence.unshared())[0] >= threshold:
         reason = _SHARED_CONDITION
     else:
         reason = "the voices are alike, but not enough to accept; more speech may settle it"

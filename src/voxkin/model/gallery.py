@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.backend.calibration import Calibration
+from voxkin.backend.condition_aware import AnyCalibration
 from voxkin.backend.conditions import Conditions
-from voxkin.backend.normalization import Scorer
+from voxkin.backend.evidence import Evidence
+from voxkin.backend.normalization import Normalized, Scorer
 from voxkin.backend.pairs import Pairs, groups
-from voxkin.embedders.condition import ConditionEmbedder
 from voxkin.errors import ModelError
 from voxkin.frontend.inputs import InputKind
-from voxkin.model.band import CONDITION, POOLED, Band, BandStatistics, Role, Subsystem
+from voxkin.model.band import CONDITION, CONSISTENCY, POOLED, Band, BandStatistics, Role, Subsystem
 from voxkin.model.voiceprint import Voiceprint
 
 if TYPE_CHECKING:
@@ -27,26 +27,26 @@ _PREPARING = threading.Lock()
 class TrialScores(NamedTuple):
     """A row for each trial. Pairs are [enrolment, test]."""
 
-    scores: Array  # (trials, subsystems)
-    seconds: Array  # (trials, 2) of speech
+    evidence: Evidence
     kinds: Array  # (trials, 2), into KINDS
-    agreement: Array  # (trials, 2) in the channel and in the words
     usable: Array  # whether both sides had enough speech
 
-    def fused(self, calibrations: Mapping[str, Calibration]) -> Array:
+    @classmethod
+    def joined(cls, batches: "Sequence[TrialScores]") -> "TrialScores":
+        """The trials of all the batches."""
+        evidence, kinds, usable = zip(*batches, strict=True)
+        return cls(Evidence.joined(evidence), np.concatenate(kinds), np.concatenate(usable))
+
+    def fused(self, calibrations: Mapping[str, AnyCalibration]) -> Array:
         """Log-likelihood ratios if calibrated, else the mean score. 0 where nothing is known."""
         if not calibrations:
-            mean: Array = self.scores.mean(axis=1)
+            mean: Array = self.evidence.scores.mean(axis=1)
             return mean
-        ratios = np.zeros(len(self.scores))
+        ratios = np.zeros(len(self.usable))
         for name, trials in self.by_bands().items():
             if name in calibrations:
-                ratios[trials] = self.calibrated(calibrations[name], trials)
+                ratios[trials] = calibrations[name](self.evidence.where(trials))
         return ratios
-
-    def calibrated(self, calibration: Calibration, trials: Array) -> Array:
-        """The log-likelihood ratios of some trials."""
-        return calibration(self.scores[trials], self.seconds[trials], self.agreement[trials])
 
     def by_bands(self) -> dict[str, Array]:
         """The usable trials of each pair of bands."""
@@ -79,20 +79,26 @@ class Gallery:
         sides = np.stack([self._facts[pairs.enroll], facts[pairs.test]], axis=2)
         seconds, kinds, usable = sides[:, 0], sides[:, 1].astype(int), sides[:, 2].min(axis=1) > 0
         width = max(len(band.subsystems) for band in self._model.bands)
-        scores, agreement = np.zeros((len(usable), width)), np.zeros((len(usable), 2))
+        parts = 2 + max(len(band.cue_subsystems) for band in self._model.bands)
+        scores = np.zeros((2, len(usable), width))  # normalised, and raw
+        agreement, traits = np.zeros((len(usable), parts)), np.zeros((len(usable), 2, parts + 1))
         narrower = kinds.min(axis=1)
         for band in self._model.bands:
             if (trials := np.flatnonzero(usable & (narrower == KINDS.index(band.kind)))).size:
                 statistics = self._statistics(tests, band, "test")
                 for column, enrolled in self._prepared(band):
-                    enrolled.add_scores(statistics, pairs, trials, scores[:, column])
+                    enrolled.add_scores(statistics, pairs, trials, scores[:, :, column])
                 own = len(band.subsystems)  # a band with fewer fills the rest with their mean
-                scores[trials, own:] = scores[trials, :own].mean(axis=1, keepdims=True)
+                scores[:, trials, own:] = scores[:, trials, :own].mean(axis=2, keepdims=True)
                 if band.condition:
-                    mine = self._conditions[band.kind]
-                    theirs = self._conditions_of(statistics, band.kind, band.condition)
-                    agreement[trials] = mine.agreement(theirs, pairs.where(trials))
-        return TrialScores(scores, seconds, kinds, agreement, usable)
+                    mine, chosen = self._conditions[band.kind], pairs.where(trials)
+                    theirs = self._conditions_of(statistics, band)
+                    agreement[trials] = mine.agreement(theirs, chosen)
+                    traits[trials, 0] = mine.traits[chosen.enroll]
+                    traits[trials, 1] = theirs.traits[chosen.test]
+        return TrialScores(
+            Evidence(scores[0], scores[1], seconds, agreement, traits), kinds, usable
+        )
 
     def _checked_facts(self, voiceprints: Sequence[Voiceprint]) -> Array:
         """(voiceprints, 3): the seconds of speech, the kind, and whether it can be scored."""
@@ -123,16 +129,23 @@ class Gallery:
                 )
         return found
 
-    def _conditions_of(
-        self, found: Sequence[BandStatistics | None], kind: InputKind, embedder: ConditionEmbedder
-    ) -> Conditions:
-        axes = embedder.channel.shape[1], embedder.words.shape[1]
-        rows = np.zeros((len(found), sum(axes)), np.float32)
-        for row, statistics in zip(rows, found, strict=True):
-            if statistics:
-                row[:] = statistics.summaries[CONDITION][1:]
-        rows -= self._model.mean_conditions.get(kind, 0)
-        return Conditions.of(rows, axes[0])
+    def _conditions_of(self, found: Sequence[BandStatistics | None], band: Band) -> Conditions:
+        """Recordings that lack the band are never scored in it, so any rows will do for them."""
+        assert band.condition
+        some = next(filter(None, found))
+        summaries = [(each or some).summaries for each in found]
+        rows = np.array([each[CONDITION][1:] for each in summaries], np.float32)
+        rows -= self._model.mean_conditions.get(band.kind, 0)
+        nuisances = (
+            scorer.nuisance([each[f"{name}/{POOLED}"] for each in summaries])
+            for name, scorer in band.cue_scorers.items()
+        )
+        consistency = np.array(
+            [each[CONSISTENCY][1] if band.cue_subsystems else 0 for each in summaries]
+        )
+        return Conditions.of(
+            rows, band.condition.channel.shape[1], *nuisances, consistency=consistency
+        )
 
     def _prepared(self, band: Band) -> list[tuple[int, "_Enrolled"]]:
         with _PREPARING:
@@ -142,8 +155,8 @@ class Gallery:
                     (given or statistics.gender) if statistics else None
                     for given, statistics in zip(self._genders, found, strict=True)
                 ]
-                if embedder := band.condition:
-                    self._conditions[band.kind] = self._conditions_of(found, band.kind, embedder)
+                if band.condition:
+                    self._conditions[band.kind] = self._conditions_of(found, band)
                 self._enrolled[band.kind] = [
                     (column, _Enrolled(name, subsystem, gender, found, genders))
                     for column, (name, subsystem) in enumerate(band.subsystems.items())
@@ -184,12 +197,16 @@ class _Enrolled:
         local = Pairs(self._places[pairs.enroll[trials]], places)
         directions = []
         if self._models is not None:
-            directions.append(self._scorer.score(self._models, self._probe(chosen), local))
+            directions.append(self._score(self._models, self._probe(chosen), local))
         if self._probes is not None:
-            directions.append(
-                self._scorer.score(self._enroll(chosen), self._probes, local.swapped())
-            )
-        scores[trials] = sum(directions) / len(directions)
+            directions.append(self._score(self._enroll(chosen), self._probes, local.swapped()))
+        scores[:, trials] = sum(directions) / len(directions)
+
+    def _score(self, models: Any, probes: Any, pairs: Pairs) -> Array:
+        """(2, trials): after any normalisation, and before it."""
+        if isinstance(self._scorer, Normalized):
+            return np.array(self._scorer.score_with_raw(models, probes, pairs))
+        return np.tile(self._scorer.score(models, probes, pairs), (2, 1))
 
     def _enroll(self, statistics: Sequence[Any]) -> Any:
         return self._scorer.enroll([each.summaries[self._key] for each in statistics])

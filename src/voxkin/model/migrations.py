@@ -72,7 +72,8 @@ def _from_1(model: Json, arrays: Mapping[str, Array]) -> Json:
         "identity": digest.hexdigest()[:32],
         "bands": list(map(band, model["bands"])),
         "calibrations": {
-            "/".join(map(kind, pair.split("/"))): each | {"discount": discount | discount_shape}
+            "/".join(map(kind, pair.split("/"))): each
+            | {"type": "regression", "discount": discount | discount_shape}
             for pair, each in model["calibrations"].items()
         },
         "mean_conditions": model["familiar"],

@@ -13,7 +13,7 @@ from voxkin.arrays import Array
 from voxkin.artifact import Component
 from voxkin.audio.reading import MAX_SECONDS, describe
 from voxkin.audio.signal import Source
-from voxkin.backend.calibration import Calibration
+from voxkin.backend.condition_aware import AnyCalibration
 from voxkin.backend.pairs import Pairs
 from voxkin.errors import DataError, ModelError, SettingsError
 from voxkin.files import PathLike
@@ -60,11 +60,12 @@ class Model(Component, frozen=True):
     identity: str
     bands: tuple[Band, ...]
     settings: dict[str, Any]
-    calibrations: dict[str, Calibration] = msgspec.field(default_factory=dict)  # by `band_pair`
+    calibrations: dict[str, AnyCalibration] = msgspec.field(default_factory=dict)  # by band pair
     mean_conditions: dict[InputKind, Array] = msgspec.field(default_factory=dict)  # in calibration
     rules: DecisionRules = DecisionRules()
     false_accept_rate: float = 0.01
     credit: str = ""
+    coarse_voiceprints: bool = False  # a store keeps long vectors at three bits to a dimension
 
     @classmethod
     def load(cls, path: PathLike | None = None) -> "Model":

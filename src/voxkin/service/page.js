@@ -112,10 +112,11 @@ element("enroll").onclick = guarded(async () => {
   say(`Enrolled ${name}.${needed ? ` Add ${Math.ceil(needed)} s more for dependable answers.` : ""}`, "yes");
 });
 element("verify").onclick = guarded(async () => {
-  const { decision, llr, reason } = await ask("POST", `${speakerPath()}/verify`, clip);
+  const { decision, llr, at_bound: atBound, reason } = await ask("POST", `${speakerPath()}/verify`, clip);
   const name = element("name").value.trim();
-  if (decision === "accept") say(`This is ${name}. The voice is ${odds(llr)} times as likely from them as from someone else.`, "yes");
-  else if (decision === "reject") say(`This is not ${name}. The voice is ${odds(llr)} times as likely from someone else.`, "no");
+  const times = `${atBound ? "at least " : ""}${odds(llr)}`;
+  if (decision === "accept") say(`This is ${name}. The voice is ${times} times as likely from them as from someone else.`, "yes");
+  else if (decision === "reject") say(`This is not ${name}. The voice is ${times} times as likely from someone else.`, "no");
   else say(`Cannot tell: ${reason}.`);
 });
 element("identify").onclick = guarded(async () => {

@@ -103,9 +103,14 @@ def speakers(database: Connection, name: str | None = None) -> list[Speaker]:
     ]
 
 
-def add(database: Connection, name: str, new: Mapping[bytes, StoredRecording]) -> None:
-    """`new` goes by `digest_of`."""
-    rows = ((name, digest, each.voiceprint.seconds, pack(*each)) for digest, each in new.items())
+def add(
+    database: Connection, name: str, new: Mapping[bytes, StoredRecording], *, coarse: bool
+) -> None:
+    """`new` goes by `digest_of`, and `coarse` is as for `pack`."""
+    rows = (
+        (name, digest, each.voiceprint.seconds, pack(*each, coarse=coarse))
+        for digest, each in new.items()
+    )
     database.executemany("INSERT OR REPLACE INTO recordings VALUES (?, ?, ?, ?)", rows)
     database.execute("UPDATE revisions SET speakers = speakers + 1")
 

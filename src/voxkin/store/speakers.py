@@ -156,7 +156,8 @@ class Store:
                     [recording.voiceprint for _, recording in added],
                     [recording.voiceprint for recording in rows.recordings(database, name)],
                 )
-            rows.add(database, name, {digest: recording for digest, (_, recording) in new.items()})
+            recordings = {digest: recording for digest, (_, recording) in new.items()}
+            rows.add(database, name, recordings, coarse=model.coarse_voiceprints)
             return rows.speakers(database, name)[0]
 
     def voiceprint(self, name: str) -> Voiceprint:

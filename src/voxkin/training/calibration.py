@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from voxkin.arrays import Array
 from voxkin.backend.calibration import Calibration, bounded, softplus
+from voxkin.backend.evidence import Evidence
 
 _PRIOR = 0.2  # of a target, in the loss: decisions are taken on the cautious side
 _RIDGE = 2e-4  # pulls towards equal weights, and towards no effect of duration
 _LEAST_THRESHOLD = 0.64  # of −ln(rate), the threshold that needs nothing but a true ratio
 _FOLDS = 5
-_SPENT = 0.5  # of a false-accept rate; the rest is for new conditions and streams' early decisions
+SPENT = 0.5  # of a false-accept rate; the rest is for new conditions and streams' early decisions
 _ERRORS_NEEDED = 30  # Doddington's rule: fewer leave a rate uncertain by over 30%
 _TRIALS_PER_PAIR = 1000  # of speakers; more say nothing new about how alike voices can be
 
@@ -21,9 +22,7 @@ _TRIALS_PER_PAIR = 1000  # of speakers; more say nothing new about how alike voi
 class CalibrationTrials:
     """Scored trials with all that calibration must know. Pairs are [enrolment, test]."""
 
-    scores: Array  # (trials, subsystems)
-    seconds: Array  # (trials, 2)
-    agreement: Array  # (trials, 2) in the channel and in the words
+    evidence: Evidence
     speakers: Array  # (trials, 2), numbered
     sessions: Array  # (trials, 2), numbered
 
@@ -35,7 +34,9 @@ class CalibrationTrials:
 
     def where(self, chosen: Array) -> "CalibrationTrials":
         """The trials that an index or a mask selects."""
-        return CalibrationTrials(*(column[chosen] for column in vars(self).values()))
+        return CalibrationTrials(
+            self.evidence.where(chosen), self.speakers[chosen], self.sessions[chosen]
+        )
 
 
 def fit_calibration(trials: CalibrationTrials) -> tuple[Calibration, Array]:
@@ -43,7 +44,7 @@ def fit_calibration(trials: CalibrationTrials) -> tuple[Calibration, Array]:
 
     Thresholds come from those ratios, so that they hold on new speakers.
     """
-    labels, held_out = trials.labels, np.empty(len(trials.scores))
+    labels, held_out = trials.labels, np.empty(len(trials.speakers))
     whole = _regress(trials)
     with_targets = np.unique(trials.speakers[labels])  # dealt out first, so every fold has some
     order = np.concatenate([with_targets, np.setdiff1d(trials.speakers, with_targets)])
@@ -53,14 +54,19 @@ def fit_calibration(trials: CalibrationTrials) -> tuple[Calibration, Array]:
     for fold in range(_FOLDS):
         tested, others = trials.where(folds[:, 0] == fold), trials.where((folds != fold).all(1))
         fitted = _regress(others, whole) if 0 < others.labels.mean() < 1 else whole
-        held_out[folds[:, 0] == fold] = fitted(tested.scores, tested.seconds, tested.agreement)
+        held_out[folds[:, 0] == fold] = fitted(tested.evidence)
     impostors = held_out[~labels]
     telling = min(len(impostors), _TRIALS_PER_PAIR * _distinct(trials.speakers[~labels]))
     spent = np.geomspace(min(_ERRORS_NEEDED / telling, 0.4), 0.5, 60)
-    rates = spent / _SPENT
-    # Where the data's own impostors are easy, new populations' need not be.
-    thresholds = np.maximum(np.quantile(impostors, 1 - spent), -_LEAST_THRESHOLD * np.log(rates))
+    rates = spent / SPENT
+    thresholds = np.maximum(np.quantile(impostors, 1 - spent), least_thresholds(rates))
     return replace(whole, rates=rates, thresholds=thresholds), held_out
+
+
+def least_thresholds(rates: Array) -> Array:
+    """Where the data's own impostors are easy, new populations' need not be."""
+    least: Array = -_LEAST_THRESHOLD * np.log(rates)
+    return least
 
 
 def _regress(trials: CalibrationTrials, like: Calibration | None = None) -> Calibration:
@@ -71,16 +77,17 @@ def _regress(trials: CalibrationTrials, like: Calibration | None = None) -> Cali
     labels, nothing = trials.labels, np.empty(0)
     # n pairs of sessions cannot show that an error is rarer than one in n.
     pairs = [_distinct(trials.sessions[chosen]) for chosen in (labels, ~labels)]
-    impostors = trials.scores[~labels]
+    scores, seconds = trials.evidence.scores, trials.evidence.seconds
+    impostors = scores[~labels]
     blank = like or Calibration(
         moments=np.stack([impostors.mean(axis=0), impostors.std(axis=0) + 1e-12]),
-        seconds=np.stack([trials.seconds.min(axis=0), trials.seconds.max(axis=0)]),
+        seconds=np.stack([seconds.min(axis=0), seconds.max(axis=0)]),
         weights=np.pad([-2.0, 1.0], (0, impostors.shape[1] + 6)),
         bounds=np.log1p(pairs) * [-1, 1],
         rates=nothing,
         thresholds=nothing,
     )
-    terms, (low, high) = blank.terms(trials.scores, trials.seconds), blank.bounds
+    terms, (low, high) = blank.terms(scores, seconds), blank.bounds
     signs = np.where(labels, -1, 1)
     shares = np.where(labels, _PRIOR / labels.sum(), (1 - _PRIOR) / (~labels).sum())
     ridge = _RIDGE * np.where(np.arange(terms.shape[1]) < 2, 0.01, 1)

@@ -59,13 +59,9 @@ def calibration_trials(
     centered = msgspec.structs.replace(model, mean_conditions=model.mean_conditions | means)
     score = partial(Gallery(centered, excerpts).score, excerpts)
     parts = parallel.each(score, [pairs.where(batch) for batch in batches], "Scoring")
-    scored = TrialScores(*map(np.concatenate, zip(*parts, strict=True)))
-    sides = owners[np.column_stack(pairs)]
-    evidence = CalibrationTrials(
-        scored.scores, scored.seconds, scored.agreement, speakers[sides], sessions[sides]
-    )
-    by_bands = {bands: evidence.where(trials) for bands, trials in scored.by_bands().items()}
-    return by_bands, means
+    scored, sides = TrialScores.joined(list(parts)), owners[np.column_stack(pairs)]
+    found = CalibrationTrials(scored.evidence, speakers[sides], sessions[sides])
+    return {bands: found.where(trials) for bands, trials in scored.by_bands().items()}, means
 
 
 def _mean_conditions(excerpts: Sequence[Voiceprint]) -> dict[InputKind, Array]:

@@ -36,7 +36,15 @@ def fit_with_cohort(
         cohort = training_set.where(lambda utterance: utterance.speaker in held)
         training_set = training_set.where(lambda utterance: utterance.speaker not in held)
     scorer = recipe.fit(training_set)
-    return Normalized(scorer, settings, _cohort(scorer, cohort.through(scorer.frontend), settings))
+    return with_cohort(scorer, cohort, settings)
+
+
+def with_cohort(
+    scorer: FrameScorer | VectorScorer, training_set: TrainingSet, settings: Normalization
+) -> Normalized:
+    """The scorer, normalised by a cohort from these recordings."""
+    cohort = _cohort(scorer, training_set.through(scorer.frontend), settings)
+    return Normalized(scorer, settings, cohort)
 
 
 def _cohort(

@@ -1,0 +1,64 @@
+"""A calibration that was learnt over many populations, and follows each trial's conditions.
+
+    llr = w₀·c + Σ softplus(wᵢ·c) sᵢ
+
+The cues c say how alike and how unusual the two recordings' conditions are. They set the offset,
+and the weight of each score s. No weight is negative, so a higher score never lowers a ratio.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from voxkin.arrays import Array
+from voxkin.backend.calibration import Bounded, Calibration, bounded, softplus
+from voxkin.backend.conditions import CHANNEL, WORDS
+from voxkin.backend.evidence import Evidence
+
+_SECONDS = 1.25, 80  # of speech: the range that cues are measured over
+
+
+class ConditionAwareCalibration(Bounded, frozen=True, tag="condition-aware"):
+    """For one pair of bands, of a model whose bands have `cue_subsystems`."""
+
+    moments: Array  # (2, inputs): the mean and deviation of each of the `inputs`
+    weights: Array  # (1 + cues, 1 + scores)
+
+    def __call__(self, evidence: Evidence) -> Array:
+        """Natural-log likelihood ratios."""
+        standard = (inputs(evidence) - self.moments[0]) / self.moments[1]
+        scores, cues = np.hsplit(standard, [self.weights.shape[1] - 1])
+        return bounded(weighted(scores, self.weights[0] + cues @ self.weights[1:]), self.bounds)
+
+
+AnyCalibration: TypeAlias = Calibration | ConditionAwareCalibration
+
+
+def weighted(scores: Array, sums: Array) -> Array:
+    """The unbounded log ratios. `sums` holds each trial's w·c, for the offset and each score."""
+    ratios: Array = sums[:, 0] + np.einsum("ts,ts->t", softplus(sums[:, 1:]), scores)
+    return ratios
+
+
+def inputs(evidence: Evidence) -> Array:
+    """(trials, inputs): the normalised scores, the raw ones, and then the cues."""
+    agreement, seconds = evidence.agreement, np.clip(evidence.seconds, *_SECONDS)
+    squares, consistency = evidence.traits[:, :, :-1] + 1e-6, evidence.traits[:, :, -1]
+    cosines = agreement / np.sqrt(squares.prod(axis=1))
+    channel, lengths = agreement[:, CHANNEL], squares[:, :, CHANNEL]
+    # The cosine that a recording would have with another of the same length, voice and condition.
+    reliability = 1 - 1 / (1 + consistency * seconds)
+    return np.column_stack(
+        [
+            evidence.scores,
+            evidence.raw_scores,
+            seconds**-0.5,
+            reliability,
+            np.sqrt((reliability + 0.02).prod(axis=1)),
+            np.maximum(cosines, 0),
+            np.log1p(2 * np.maximum(channel, 0)),
+            np.log(np.maximum(lengths.sum(axis=1) - 2 * channel, 0) + 0.3),
+            np.log(lengths).mean(axis=1),
+            agreement[:, WORDS + 1 :],
+        ]
+    )
