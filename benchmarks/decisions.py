@@ -1,12 +1,12 @@
-"""How the built-in model decides on speakers, rooms and lines that it was not calibrated on.
+"""How the built-in model decides on people, rooms and lines that it was not calibrated on.
 
-    python benchmarks/decisions.py DATA [--model M] [PART ...]
+    PYTHONPATH=recipes python benchmarks/decisions.py DATA [--baseline MODEL] [PART ...]
 
-The development speakers are split in two, and each half is judged by a calibration on the other.
+Each real population is judged by a calibration that left it out, and each half of the development
+speakers by one that left that half out. The baseline is another model to report beside it.
 """
 
 import argparse
-import runpy
 from collections import defaultdict
 from functools import cache, partial
 from itertools import combinations, cycle
@@ -14,30 +14,48 @@ from pathlib import Path
 
 import numpy as np
 from lists import BANDS, LENGTHS, DevList, print_table
-from shifts import FRESH, TUNED, same_sounds
+from msgspec.structs import replace
+from population_calibration import FAMILIES, RATES, fitted, left_out, thresholds
+from populations import SPEECH, development, gather
+from shifts import FRESH, TUNED, same_sounds, shared_line
 from work import SHARED
 
 import voxkin
 from voxkin import parallel
 from voxkin.audio.reading import read_audio
 from voxkin.backend.pairs import Pairs
-from voxkin.model.gallery import Gallery
+from voxkin.frontend.inputs import TELEPHONE, WIDEBAND, kind_of
+from voxkin.model.gallery import Gallery, band_pair
 from voxkin.model.two_voices import has_two_voices
 from voxkin.store.enrollment_checks import check_same_voice
 from voxkin.store.identification import identify
 
 
 class Bench:
-    def __init__(self, data: Path, model: voxkin.Model) -> None:
-        self.data, self.model = data, model
+    def __init__(self, data: Path, baseline: voxkin.Model | None, store) -> None:
+        self.data, self.model, self.baseline = data, voxkin.Model.load(), baseline
+        self.groups = gather(self.model, data, store)[1]
         self.genders = {e.speaker: e.gender for e in voxkin.read_corpus(SHARED / "speech/dev")}
-        recipe = runpy.run_path(str(Path(__file__).parents[1] / "recipes/builtin.py"))
-        corpus = recipe["development"](data, self.genders)
         self.half = {who: n % 2 for n, who in enumerate(sorted(self.genders, key=self.genders.get))}
-        others = ([each for each in corpus if self.half[each.speaker] != half] for half in (0, 1))
-        self.judges = [voxkin.calibrate(each, model)[0] for each in others]
+        self.judges = list(parallel.each(self._without_half, [0, 1]))
         self.lists = {length: DevList.read(data / "wide" / f"{length}.txt") for length in LENGTHS}
         self.lists |= {f"few {name}": each.first_tests() for name, each in self.lists.items()}
+
+    def _without_half(self, half: int) -> voxkin.Model:
+        """It keeps the model's thresholds, which the real populations set."""
+        people = sorted({each.speaker for each in development(self.data)})
+        out = [place for place, who in enumerate(people) if self.half[who] == half]
+        kept = [(each, ~np.isin(each.speakers, out).any(axis=1)) for each in self.groups]
+        groups = [
+            each._replace(evidence=each.evidence.where(at), labels=each.labels[at])
+            for each, at in kept
+            if each.labels[at].any() and not each.labels[at].all()
+        ]
+        refits = {
+            bands: replace(self.model.calibrations[bands], moments=it.moments, weights=it.weights)
+            for bands, it in fitted(groups).items()
+        }
+        return replace(self.model, calibrations=refits)
 
     @cache  # noqa: B019 (there is one bench)
     def voiceprints(self, band: str, length: str, side: str, shift=None):
@@ -82,6 +100,59 @@ class Bench:
 FIGURES = ["EER", "Cllr", "minCllr", "False accepts", "Targets accepted"]
 
 
+def shifted(shift, recordings) -> list:
+    return list(parallel.each(lambda it: read_audio(shift(it.samples, it.rate)), recordings))
+
+
+def prints(model: voxkin.Model, sides) -> list:
+    """The voiceprints of both sides, in only the bands that their trials need."""
+    make = partial(model.voiceprint, against={kind_of(it) for side in sides for it in side})
+    return [list(parallel.each(make, side)) for side in sides]
+
+
+def populations(bench: Bench) -> None:
+    """The threshold that judges a population is set by the others."""
+
+    def rows(name: str, calibrations: dict, others: list):
+        trials = voxkin.read_trials(SPEECH / f"populations/{name}.txt")
+        pairs, labels = Pairs(trials.enroll, trials.test), trials.labels
+        names = trials.enroll_names, trials.test_names
+        sides = [
+            list(parallel.each(read_audio, [SPEECH / "populations" / it for it in side]))
+            for side in names
+        ]
+        lined = [shifted(shared_line, side) for side in sides]
+        for line, heard, kind in ("", sides, WIDEBAND), (" by telephone", lined, TELEPHONE):
+            cells, bands = [name + line], band_pair(kind, kind)
+            own = replace(calibrations[bands], rates=RATES, thresholds=thresholds(*others, bands))
+            for model in filter(
+                None, [replace(bench.model, calibrations={bands: own}), bench.baseline]
+            ):
+                enrolled, tests = prints(model, heard)
+                ratios = Gallery(model, enrolled).score(tests, pairs).fused(model.calibrations)
+                accepted = ratios >= model.calibrations[bands].threshold(0.01)
+                metrics = voxkin.measure(ratios, labels)
+                cells += [f"{metrics.eer:.1%}", f"{metrics.cllr:.2f}"]
+                cells += [f"{accepted[~labels].mean():.2%}", f"{accepted[labels].mean():.0%}"]
+            yield cells
+
+    def table():
+        ratios = left_out(bench.groups, bench.model.calibrations)
+        for family in FAMILIES:
+            kept = [
+                it for it in zip(bench.groups, ratios, strict=True) if it[0].source not in family
+            ]
+            others = list(zip(*kept, strict=True))
+            calibrations = fitted(others[0])
+            for name in family:
+                yield from rows(name, calibrations, others)
+
+    header = ["EER", "Cllr", *FIGURES[3:]]
+    print_table(
+        ["Left out", *header, *(f"Baseline: {it}" for it in header if bench.baseline)], table()
+    )
+
+
 def verification(bench: Bench) -> None:
     rows = []
     for first, second in ("wide", "wide"), ("phone", "phone"), ("wide", "phone"):
@@ -97,7 +168,12 @@ def verification(bench: Bench) -> None:
 def shifts(bench: Bench) -> None:
     def row(shift) -> list[str]:
         length = "few long" if shift is same_sounds else "few short"
-        sides = (bench.voiceprints("wide", length, side, shift) for side in ("enroll", "test"))
+        trials = bench.lists[length].trials
+        clean = (
+            [read_audio(bench.data / "wide" / it) for it in side]
+            for side in (trials.enroll_names, trials.test_names)
+        )
+        sides = prints(bench.model, [shifted(shift, side) for side in clean])
         eer, _, _, *rates = bench.row(length, *sides)
         return [shift.__name__.replace("_", " "), "no" if shift in FRESH else "yes", eer, *rates]
 
@@ -189,8 +265,10 @@ def enrolment(bench: Bench) -> None:
             for n, path in zip(range(4), sessions, strict=False)
         ]
 
+    voiceprint = cache(bench.model.voiceprint)
+
     def refused(group: list[voxkin.Recording]) -> bool:
-        voiceprints = list(map(bench.model.voiceprint, group))
+        voiceprints = list(map(voiceprint, group))
         try:
             check_same_voice(bench.model, list(map(str, group)), voiceprints, [])
         except voxkin.VoxkinError:
@@ -210,16 +288,24 @@ def enrolment(bench: Bench) -> None:
 
 PARTS = {
     each.__name__: each
-    for each in (verification, shifts, streaming, identification, two_voices, enrolment)
+    for each in (
+        populations,
+        verification,
+        shifts,
+        streaming,
+        identification,
+        two_voices,
+        enrolment,
+    )
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*")
-    parser.add_argument("--model")
+    parser.add_argument("--baseline", type=voxkin.Model.load)
     args = parser.parse_args()
-    with parallel.running_on():
-        bench = Bench(args.data, voxkin.Model.load(args.model))
+    with voxkin.Run().started() as store:
+        bench = Bench(args.data.resolve(), args.baseline, store)
         for part in args.parts or PARTS:
             PARTS[part](bench)

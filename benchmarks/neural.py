@@ -38,7 +38,7 @@ def scores(model: voxkin.Model, folder: Path, trials: voxkin.Trials) -> list[np.
     band, pairs = model.bands[0], Pairs(trials.enroll, trials.test)
     scored = Gallery(model, sides[0]).score(sides[1], pairs)
     enrolled, tests = (embeddings(side, band.kind) for side in sides)
-    network = scored.scores[:, list(band.subsystems).index("neural")]
+    network = scored.evidence.scores[:, list(band.subsystems).index("neural")]
     return [(enrolled @ tests.T)[pairs], network, scored.fused(model.calibrations)]
 
 

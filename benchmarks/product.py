@@ -21,8 +21,14 @@ from work import timed
 
 import voxkin
 from voxkin import parallel
+from voxkin.audio.reading import read_audio
 from voxkin.data.trials import write_trials
+from voxkin.embedders.network import Network
+from voxkin.frontend.cepstra import static_features
+from voxkin.frontend.frames import Spectral
+from voxkin.frontend.inputs import WIDEBAND
 from voxkin.store.packing import pack
+from voxkin.training.systems.neural import Neural
 
 WATCHED = """
 import atexit, voxkin.cli
@@ -88,6 +94,25 @@ def intake(data: Path, scratch: Path):
             seconds = min(timed(lambda p=paths: list(map(model.voiceprint, p))) for _ in range(3))
             heard = sum(soundfile.info(path).duration for path in paths)
             yield [f"Voiceprints of {name}", f"{heard / seconds:,.0f}× real time", ""]
+        for name in "2 min WAVs", "5 s WAVs":
+            paths = cases[name][: 2 if name == "2 min WAVs" else 40]
+            heard = sum(soundfile.info(it).duration for it in paths)
+            jobs = {"One band": partial(model.voiceprint, against=[WIDEBAND])} | _peer()
+            for who, job in jobs.items():
+                seconds = min(timed(lambda j=job, p=paths: list(map(j, p))) for _ in range(2))
+                yield [f"{who}, {name}", f"{heard / seconds:,.0f}× real time", ""]
+
+
+def _peer() -> dict:
+    """The ONNX network that $PEER_NETWORK names, with 80 filter banks, from file to embedding."""
+    if not (path := os.environ.get("PEER_NETWORK")):
+        return {}
+    network = Network.fetch(path, Spectral(Neural().frontend))
+
+    def embed(path: Path):
+        return network(static_features(read_audio(path), network.frontend.settings.spectrum)[1:].T)
+
+    return {"The peer": embed}
 
 
 def long_files(data: Path, scratch: Path):
@@ -133,7 +158,7 @@ def threads(data: Path, scratch: Path):
 def crowd(data: Path, scratch: Path):
     """One voiceprint under many names: ranking costs the same whatever they hold."""
     store = voxkin.Store(scratch / "crowd.db")
-    voiceprint = pack(store.model.voiceprint(clips(data)[0], "enrollment"))
+    voiceprint = pack(store.model.voiceprint(clips(data)[0], "enrollment"), coarse=True)
     with closing(sqlite3.connect(store.path)) as database, database:
         rows = ((f"speaker {n}", b"", 5, voiceprint) for n in range(100_000))
         database.executemany("INSERT INTO recordings VALUES (?, ?, ?, ?)", rows)

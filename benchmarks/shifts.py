@@ -10,6 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage, signal
 from work import SHARED
 
+from voxkin.audio.augmentation import mix
+from voxkin.audio.music import music
 from voxkin.audio.reading import read_audio
 from voxkin.frontend.cepstra import Spectrum, static_features
 
@@ -149,11 +151,49 @@ def traffic(samples, rate):
     return (samples + noise * samples.std() / noise.std()) / 2, rate
 
 
+def shared_music(samples, rate):
+    """One synthetic tune, 10 dB down."""
+    return _over(samples, music(30 * rate, rate, np.random.default_rng(99))), rate
+
+
+def shared_talker(samples, rate):
+    """One other person talking, 10 dB down."""
+    return _over(samples, _talker()), rate
+
+
+def measured_room(samples, rate):
+    """A real room that neither training nor calibration has met."""
+    response = read_audio(SHARED / "speech/rooms/004.flac").at(rate).samples
+    heard = signal.oaconvolve(samples, response)[: len(samples)]
+    return heard / abs(heard).max() / 2, rate
+
+
+def shared_line(samples, rate):
+    """A telephone unlike those that calibration draws: a rippled pass band, hiss and GSM."""
+    band = signal.cheby1(3, 2, [300, 3400], "bandpass", fs=8000, output="sos")
+    narrow = signal.sosfilt(band, signal.resample_poly(samples, 8000, rate))
+    hiss = np.random.default_rng(len(narrow)).normal(0, 10**-1.5, len(narrow))
+    heard = (narrow / narrow.std() + hiss) / 20
+    return _saved(heard.clip(-1, 1), 8000, format="WAV", subtype="GSM610")
+
+
 # The model was tuned with the first group, and never with the second.
 TUNED = hall, hall_by_telephone, machine, cheap_microphone, radio, poor_mp3, noise_gate
 TUNED += smaller_voices, same_sounds, narrow_opus, opus, wma, gain_control
-TUNED += aac, larger_voices, hd_voice, sharp_line
-FRESH = g722, g726, lost_packets, speakerphone, traffic
+TUNED += aac, larger_voices, hd_voice, sharp_line, shared_music, shared_talker
+TUNED += g722, g726, lost_packets, speakerphone, traffic
+FRESH = (measured_room,)
+
+
+def _over(samples, background):
+    """Each recording meets another part of the background."""
+    start = int(abs(samples).sum() * 1e3)
+    return mix(samples, np.resize(np.roll(background, start), len(samples)), 10)
+
+
+@cache
+def _talker():
+    return read_audio(sorted(SHARED.glob("speech/train/ls*/*"))[3]).samples
 
 
 def _saved(samples, rate, **form):

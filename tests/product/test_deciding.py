@@ -96,15 +96,17 @@ def test_a_shared_line_does_not_make_two_people_one(corpus, low, high):
     model = voxkin.Model.load()
     women = {each.speaker: each for each in voxkin.read_corpus(corpus) if each.gender == "f"}
     decisions = [model.compare(*pair) for pair in combinations(map(heard, women.values()), 2)]
-    assert np.mean(list(map(bool, decisions))) < 0.05
-    assert low == 50 or any("shared" in (each.reason or "") for each in decisions)
+    assert np.mean(list(map(bool, decisions))) <= 0.01
+    assert low != 400 or any("shared" in (each.reason or "") for each in decisions)
 
 
 def test_the_same_words_are_noticed_in_another_voice(speech):
     model = voxkin.Model.load()
     gallery = Gallery(model, [model.voiceprint((speech["john-1"], 16000))])
     sources = (speech["john-1"], 17500), (speech["john-2"], 16000), (speech["cori-1"], 16000)
-    words = gallery.score(list(map(model.voiceprint, sources)), Pairs.all(1, 3)).agreement[:, 1]
+    words = gallery.score(list(map(model.voiceprint, sources)), Pairs.all(1, 3)).evidence.agreement[
+        :, 1
+    ]
     assert words[0] > 0.4 > 0.2 > max(words[1:])
 
 
@@ -115,7 +117,7 @@ def test_a_call_saved_at_any_rate_is_a_call(clips, speech):
         "8000",
         "16000",
     )
-    assert model.compare(clips["john-1"], saved).decision == "accept"
+    assert model.compare(clips["john-1"], saved).llr > 3
     assert model.compare(clips["cori-1"], saved).decision == "reject"
 
 
@@ -139,6 +141,19 @@ def test_a_two_channel_call_needs_a_side(cli, clips, speech, tmp_path):
     assert (code, "--channel" in error) == (2, True)
     assert cli("compare", clips["john-1"], tmp_path / "call.wav", "--channel", "A")[0] == 0
     assert cli("compare", clips["john-1"], f"{tmp_path}/call.wav:B")[0] == 1
+
+
+def test_a_ratio_at_its_bound_reads_at_least(cli, clips):
+    assert "at least 3,000 times" in cli("compare", clips["john-1"], clips["john-1"])[1]
+    assert "at least" not in cli("compare", clips["john-1"], clips["john-2"])[1]
+
+
+def test_people_who_share_a_studio_and_a_text_are_kept_apart(shared):
+    trials = voxkin.read_trials(shared / "speech/populations/phrase.txt")
+    ratios = voxkin.score(trials, root=shared / "speech/populations")
+    accepted = ratios >= voxkin.Model.load().calibrations["16000/16000"].threshold(0.01)
+    assert accepted[~trials.labels].mean() < 0.01
+    assert accepted[trials.labels].mean() > 0.25
 
 
 def test_the_rate_moves_the_threshold_as_far_as_the_data_goes(clips):

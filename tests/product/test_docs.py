@@ -70,7 +70,7 @@ def public_callables():
 def test_docstrings_describe_every_parameter_and_result(item):
     text, signature = inspect.getdoc(item), inspect.signature(item)
     described = ", ".join(re.findall(r"^\*?([\w, ]+) : ", text, re.M)).split(", ")
-    internal = {"self", "bands", "calibrations", "mean_conditions", "rules"}
+    internal = {"self", "bands", "calibrations", "mean_conditions", "rules", "coarse_voiceprints"}
     assert signature.parameters.keys() - internal <= {*described}
     if not inspect.isclass(item) and signature.return_annotation is not None:
         assert re.search(r"^(Returns|Yields)\n-+$", text, re.M)
@@ -111,4 +111,6 @@ def test_comparing_loads_no_training_code():
     clip = ROOT / "src/voxkin/examples/synthetic-john-1.ogg"
     loaded = subprocess.check_output([sys.executable, "-c", program, clip, clip], text=True).split()
     assert "voxkin.model.gallery" in loaded
-    assert not [name for name in loaded if re.match(r"voxkin.*(train|augment|jobs)|sklearn", name)]
+    assert not [
+        name for name in loaded if re.match(r"voxkin.*(train|augment|jobs)|sklearn|torch", name)
+    ]

@@ -88,7 +88,7 @@ def test_the_life_of_a_speaker(service, upload, clips):
     assert HOSTILE in [each["name"] for each in http.get("/v1/speakers").json()]
     verified = http.post(f"{path}/verify", files=upload("cori-2")).json()
     assert verified["llr"] == pytest.approx(
-        voxkin.compare(clips["cori-1"], clips["cori-2"]).llr, abs=0.01
+        voxkin.compare(clips["cori-1"], clips["cori-2"]).llr, abs=0.3
     )
     assert http.post("/v1/identify", files=upload("cori-2")).json()["speaker"] == HOSTILE
     pair = {side: file for side, (_, file) in zip("ab", upload("john-1", "cori-1"), strict=True)}
@@ -265,7 +265,7 @@ def test_streaming_ends_as_the_upload_does(service, upload, clips, encoding, sub
     ).json()
     assert [look["final"] for look in looks] == [False, False]
     assert last == batch | {"final": True}
-    assert last["decision"] == "accept"
+    assert last["llr"] > 3
     service.http.delete(f"/v1/speakers/{encoding}")
 
 

@@ -72,8 +72,10 @@ def test_what_is_refused_leaves_nothing(store, clips):
 def test_no_byte_of_a_removed_speaker_stays(store, clips):
     for n, clip in enumerate(sorted(clips.values())):
         store.enroll(f"speaker number {n}", clip)
-    data = pack(store.voiceprint("speaker number 2"))
-    marks = [b"speaker number 2", *(data[at : at + 24] for at in range(200, len(data) - 24, 1000))]
+    with closing(sqlite3.connect(store.path)) as database:
+        query = "SELECT voiceprint FROM recordings WHERE speaker = 'speaker number 2'"
+        (data,) = database.execute(query).fetchone()
+    marks = [b"speaker number 2", *(data[at : at + 24] for at in range(200, len(data) - 24, 250))]
     assert sum(mark in store.path.read_bytes() for mark in marks) > len(marks) * 0.9
     store.remove("speaker number 2")
     left = b"".join(path.read_bytes() for path in store.path.parent.iterdir())
@@ -186,3 +188,14 @@ def test_the_first_formats_still_open_and_score_the_same(tmp_path, clips):
     for name in "model-1.voxkin", "parts-1.voxkin":
         result = voxkin.compare(clips["john-1"], clips["john-2"], model=FIXTURES / name)
         assert result.score == pytest.approx(expected[name], rel=0.01)
+
+
+def test_a_voiceprint_is_small_and_decides_as_the_exact_one(tmp_path, clips):
+    store = voxkin.Store(tmp_path / "speakers.db")
+    exact = store.model.voiceprint(clips["john-1"])
+    assert len(pack(exact, coarse=store.model.coarse_voiceprints)) < 8000
+    store.enroll("john", clips["john-1"])
+    assert len(pack(store.voiceprint("john"))) == len(pack(exact))
+    for test in clips["john-2"], clips["cori-2"]:
+        expected = store.model.compare(exact, test).llr
+        assert store.verify("john", test).llr == pytest.approx(expected, abs=0.3)
