@@ -22,7 +22,7 @@ from voxkin.frontend.inputs import TELEPHONE, WIDEBAND
 from voxkin.model.band import POOLED
 from voxkin.model.model import BUILTIN, new_model
 from voxkin.settings import flatten
-from voxkin.training.cohorts import with_cohort
+from voxkin.training.cohorts import evenly, with_cohort
 from voxkin.training.fitting import fit_band
 from voxkin.training.recipe import ModelOptions, Recipe
 from voxkin.training.scan import as_calls, scan_corpus
@@ -53,12 +53,8 @@ def uncalibrated(data: Path, cache) -> voxkin.Model:
     varied = [it for it in train + crowd if it.speech > _VARIED_SECONDS and it.kind is WIDEBAND]
     common, bands, settings = Common(train + crowd), [], {}
 
-    def heard(utterances, kind, most: int = 10**6) -> TrainingSet:
-        chosen = (
-            [utterances[n * len(utterances) // most] for n in range(most)]
-            if most < len(utterances)
-            else utterances
-        )
+    def heard(utterances, kind, most: int | None = None) -> TrainingSet:
+        chosen = evenly(utterances, most) if most else utterances
         chosen = as_calls(chosen, cache) if kind is TELEPHONE else chosen
         return TrainingSet(chosen, kind, cache, Spectral(FrontEndSettings()), common)
 
@@ -66,17 +62,13 @@ def uncalibrated(data: Path, cache) -> voxkin.Model:
         chosen = _supervectors(kind)
         plain = {name: replace(each, cohort=Normalization()) for name, each in chosen.items()}
         band = fit_band(Recipe(plain, ModelOptions(condition_discount=True)), heard(train, kind))
-        cohort = heard(varied, kind, _COHORT.cohort_size)
-        plp, *others = (
-            (
-                name,
-                replace(each, scorers={POOLED: with_cohort(each.vector_scorer, cohort, _COHORT)}),
-            )
-            for name, each in band.subsystems.items()
-        )
+        cohort, found = heard(varied, kind, _COHORT.cohort_size), {}
+        for name, each in band.subsystems.items():
+            scorer = with_cohort(each.vector_scorer, cohort, _COHORT)
+            found[name] = replace(each, scorers={POOLED: scorer})
         neural = Recipe(xvector.recipe(kind).subsystems).changed({"rooms": str(rooms)})
         network = fit_band(neural, heard(varied, kind, 1500)).subsystems
-        subsystems = dict([plp, *network.items(), *others])  # the bands' common ones first
+        subsystems = {"plp": found["plp"], **network, **found}  # the bands' common ones first
         bands.append(replace(band, subsystems=subsystems, cue_subsystems=("plp", "xvector")))
         settings[str(kind)] = flatten(chosen | neural.changed({"rooms": rooms.name}).subsystems)
     return replace(new_model("builtin", bands, settings), credit=CREDIT, coarse_voiceprints=True)

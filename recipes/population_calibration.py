@@ -19,6 +19,8 @@ _BOUNDS = np.log([1 / 90, 3000])
 RATES = np.geomspace(6e-4, 1, 60)  # each pair of bands has 30 false accepts at the lowest
 # Over the least threshold, for conditions that we lack. All our telephone calls are simulated.
 _WIDEBAND_MARGIN, _TELEPHONE_MARGIN = 0.8, 1.4
+# In each band, no real population's two sides agree in their channel by more.
+_WIDEBAND_LIMIT, _TELEPHONE_LIMIT = 2.0, 1.1
 _SAMPLE = 900  # trials of each kind for each unit of weight: more change nothing
 
 
@@ -37,7 +39,11 @@ def fitted(groups: list[Group]) -> dict:
         numbers = np.full(len(kept), number)
         parts.append((inputs(evidence.where(kept)), labels[kept], weights, numbers, wideband))
     trials = WeightedTrials(*map(np.concatenate, zip(*parts, strict=True)))
-    return fit_condition_aware(trials, groups[0].evidence.scores.shape[1], _BOUNDS)
+    fits = fit_condition_aware(trials, groups[0].evidence.scores.shape[1], _BOUNDS)
+    return {
+        bands: replace(each, channel_limit=_TELEPHONE_LIMIT if "8000" in bands else _WIDEBAND_LIMIT)
+        for bands, each in fits.items()
+    }
 
 
 def left_out(groups: list[Group], whole: dict) -> list[np.ndarray]:

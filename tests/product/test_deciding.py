@@ -94,8 +94,9 @@ def test_a_shared_line_does_not_make_two_people_one(corpus, low, high):
         return model.voiceprint((soxr.resample(thin, 16000, rate), rate))
 
     model = voxkin.Model.load()
-    women = {each.speaker: each for each in voxkin.read_corpus(corpus) if each.gender == "f"}
-    decisions = [model.compare(*pair) for pair in combinations(map(heard, women.values()), 2)]
+    people = {each.speaker: each for each in voxkin.read_corpus(corpus)}.values()
+    genders = ([heard(each) for each in people if each.gender == gender] for gender in "fm")
+    decisions = [model.compare(*pair) for group in genders for pair in combinations(group, 2)]
     assert np.mean(list(map(bool, decisions))) <= 0.01
     assert low != 400 or any("shared" in (each.reason or "") for each in decisions)
 

@@ -23,12 +23,16 @@ class ConditionAwareCalibration(Bounded, frozen=True, tag="condition-aware"):
 
     moments: Array  # (2, inputs): the mean and deviation of each of the `inputs`
     weights: Array  # (1 + cues, 1 + scores)
+    channel_limit: float = 1e9  # the most agreement in the channel that the fit can vouch for
 
     def __call__(self, evidence: Evidence) -> Array:
-        """Natural-log likelihood ratios."""
+        """Natural-log likelihood ratios. Past the `channel_limit`, a match is drawn towards 0."""
         standard = (inputs(evidence) - self.moments[0]) / self.moments[1]
         scores, cues = np.hsplit(standard, [self.weights.shape[1] - 1])
-        return bounded(weighted(scores, self.weights[0] + cues @ self.weights[1:]), self.bounds)
+        ratios = bounded(weighted(scores, self.weights[0] + cues @ self.weights[1:]), self.bounds)
+        excess = np.maximum(evidence.agreement[:, CHANNEL] - self.channel_limit, 0)
+        ratios = np.minimum(ratios, ratios / (1 + excess))
+        return ratios
 
 
 AnyCalibration: TypeAlias = Calibration | ConditionAwareCalibration

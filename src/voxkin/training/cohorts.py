@@ -67,7 +67,7 @@ def _cohort(
         raise DataError(f"score normalisation needs {_MIN_SIZE} recordings for its cohort")
 
     def summarized(count: int, segments: Segmentation) -> Segments:
-        chosen = replace(training_set, utterances=_evenly(utterances, count))
+        chosen = replace(training_set, utterances=evenly(utterances, count))
         shards = chosen.segments(scorer.summarize, segments, segments.longest_segment)
         return gather_segments(shards, "Cohort")
 
@@ -88,5 +88,7 @@ def _cohort(
     return Cohort.of(summaries, frames, coarse=coarse)
 
 
-def _evenly(utterances: Sequence[ScannedUtterance], count: int) -> list[ScannedUtterance]:
+def evenly(utterances: Sequence[ScannedUtterance], count: int) -> list[ScannedUtterance]:
+    """At most `count` of them, evenly spaced."""
+    count = min(count, len(utterances))
     return [utterances[n * len(utterances) // count] for n in range(count)]
