@@ -7,7 +7,6 @@ speakers by one that left that half out. The baseline is another model to report
 """
 
 import argparse
-from collections import defaultdict
 from functools import cache, partial
 from itertools import combinations, cycle
 from pathlib import Path
@@ -28,7 +27,6 @@ from voxkin.frontend.inputs import TELEPHONE, WIDEBAND, kind_of
 from voxkin.model.gallery import Gallery, band_pair
 from voxkin.model.two_voices import has_two_voices
 from voxkin.store.enrollment_checks import check_same_voice
-from voxkin.store.identification import identify
 
 
 class Bench:
@@ -197,37 +195,6 @@ def streaming(bench: Bench) -> None:
     print_table(["Stream, accepted at any point", *FIGURES[3:]], rows)
 
 
-def identification(bench: Bench) -> None:
-    """Five speakers of one gender are enrolled at a time; its other fifteen are strangers."""
-    crowds = defaultdict(list)
-    for who, gender in bench.genders.items():
-        crowds[gender, bench.half[who]].append(who)
-    groups = [(*key, crowd[start::2]) for key, crowd in crowds.items() for start in (0, 1)]
-
-    def row(band: str, length: str) -> list[str]:
-        def heard(side: str):
-            paths = map(Path, getattr(bench.lists[length].trials, f"{side}_names"))
-            voiceprints = zip(paths, bench.voiceprints(band, length, side), strict=True)
-            return [(path.parts[1], path.parent, each) for path, each in voiceprints]
-
-        enrolled = {who: (session, each) for who, session, each in heard("enroll")}
-        known, strangers = [], []
-        for gender, half, group in groups:
-            judge = bench.judges[half]
-            gallery = Gallery(judge, [enrolled[who][1] for who in group])
-            for who, session, test in heard("test"):
-                if bench.genders[who] == gender and session != enrolled[who][0]:
-                    named = identify(judge, group, gallery, test, 0.01, 1).speaker
-                    if who in group:
-                        known.append(named == who)
-                    else:
-                        strangers.append(named is not None)
-        return [f"{band}/{length}", f"{np.mean(strangers):.2%}", f"{np.mean(known):.0%}"]
-
-    rows = (row(band, length) for band in BANDS for length in LENGTHS)
-    print_table(["Identification among five", "Strangers named", "Enrolled named rightly"], rows)
-
-
 def two_voices(bench: Bench) -> None:
     rows, judge = (
         [],
@@ -270,7 +237,7 @@ def enrolment(bench: Bench) -> None:
     def refused(group: list[voxkin.Recording]) -> bool:
         voiceprints = list(map(voiceprint, group))
         try:
-            check_same_voice(bench.model, list(map(str, group)), voiceprints, [])
+            check_same_voice(bench.model, list(map(str, group)), voiceprints, None)
         except voxkin.VoxkinError:
             return True
         return False
@@ -293,7 +260,6 @@ PARTS = {
         verification,
         shifts,
         streaming,
-        identification,
         two_voices,
         enrolment,
     )

@@ -11,7 +11,9 @@ import logging
 import shutil
 from pathlib import Path
 
+from cast import cast
 from msgspec.structs import replace
+from neighbors import simulate, with_neighbors
 from population_calibration import calibrated
 from populations import SPEECH, gather, training_rooms
 
@@ -90,4 +92,5 @@ if __name__ == "__main__":
     logging.getLogger("voxkin").setLevel(logging.DEBUG)
     with voxkin.Run().started() as cache:
         model, groups = gather(uncalibrated(args.data, cache), args.data, cache)
-        calibrated(model, groups).save(args.output)
+        model = calibrated(model, groups)
+        with_neighbors(model, simulate(model, cast(model, args.data, cache))).save(args.output)

@@ -22,9 +22,9 @@ from voxkin.audio.reading import read_audio
 from voxkin.audio.signal import Audio
 from voxkin.backend.evidence import Evidence
 from voxkin.backend.pairs import Pairs
-from voxkin.frontend.inputs import TELEPHONE, WIDEBAND, InputKind, kind_of
+from voxkin.frontend.inputs import TELEPHONE, WIDEBAND, kind_of
 from voxkin.model.gallery import Gallery
-from voxkin.training.calibration_trials import calibration_trials
+from voxkin.training.calibration_trials import scored_trials, take_excerpts
 from voxkin.training.network.excerpts import read_rooms
 from voxkin.training.scan import scan_corpus
 
@@ -64,10 +64,12 @@ def gather(model: voxkin.Model, data: Path, store) -> tuple[voxkin.Model, list[G
     dev = scan_corpus(development(data), None, store, features=False, skip_bad=False)
 
     def plain():
-        found, means = calibration_trials(model, dev, simulate_calls=False)
+        excerpts = take_excerpts(model, dev)
+        centered = replace(model, mean_conditions=(means := excerpts.mean_conditions))
+        found = {bands: scored_trials(centered, excerpts, bands) for bands in excerpts.pairs}
         return means, [Group("dev", b, t.evidence, t.labels, t.speakers) for b, t in found.items()]
 
-    kind = tuple[dict[InputKind, Array], list[Group]]
+    kind = tuple[dict[str, Array], list[Group]]
     means, groups = store.tree(("dev", model.identity, dev), kind, plain)
     model = replace(model, mean_conditions=means)
     wide = [each for each in dev if each.kind is WIDEBAND]
@@ -118,7 +120,16 @@ def _real(name: str, model: voxkin.Model) -> list[Group]:
 
 
 def _simulated(dev, kind, number: int, model: voxkin.Model) -> list[Group]:
-    """Two sessions each of some people of one gender, all in one condition."""
+    people, heard = in_one_condition(dev, kind, number)
+    kinds = set(map(kind_of, heard))  # a narrow microphone may pass for a telephone
+    voiceprints = [model.voiceprint(each, against=kinds) for each in heard]
+    pairs = Pairs(*np.nonzero(~np.eye(len(voiceprints), dtype=bool)))
+    speakers = np.repeat(people, 2)[np.column_stack(pairs)]
+    return scored(model, "simulated", [voiceprints] * 2, pairs, np.equal(*speakers.T), speakers)
+
+
+def in_one_condition(dev, kind, number: int) -> tuple[Array, list[Audio]]:
+    """Some people of one gender, and two sessions of each in turn, all in one condition."""
     random, sessions = np.random.default_rng([kind.rate, number]), defaultdict(list)
     everyone = sorted({each.speaker for each in dev})
     for each in dev:
@@ -132,11 +143,7 @@ def _simulated(dev, kind, number: int, model: voxkin.Model) -> list[Group]:
             seconds = min(np.exp(random.uniform(*np.log(_SECONDS))), audio.seconds)
             start = random.uniform(0, audio.seconds - seconds)
             heard.append(_in_condition(audio.between(start, start + seconds), kind, number, random))
-    kinds = set(map(kind_of, heard))  # a narrow microphone may pass for a telephone
-    voiceprints = [model.voiceprint(each, against=kinds) for each in heard]
-    pairs = Pairs(*np.nonzero(~np.eye(len(voiceprints), dtype=bool)))
-    speakers = np.repeat(people, 2)[np.column_stack(pairs)]
-    return scored(model, "simulated", [voiceprints] * 2, pairs, np.equal(*speakers.T), speakers)
+    return people, heard
 
 
 def _in_condition(audio: Audio, kind, number: int, moment: np.random.Generator) -> Audio:

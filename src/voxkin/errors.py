@@ -132,17 +132,30 @@ class EnrollmentError(VoxkinError):
     """A recording or a name was refused, and nothing was enrolled."""
 
 
-class BadRecordingsError(AudioError):
-    """All the unreadable recordings of a run, one to a line."""
+class SeveralErrors(VoxkinError):  # noqa: N818 (it is not one error)
+    """All the faults of a run, one to a line, under a summary."""
 
-    def __init__(self, errors: Sequence[VoxkinError]) -> None:
-        super().__init__(f"{len(errors)} recordings cannot be read")
-        self.errors, self.args = tuple(errors), (errors,)  # `args` rebuild it in another process
+    def __init__(
+        self, problem: str, errors: Sequence[VoxkinError] = (), *, code: str | None = None
+    ) -> None:
+        super().__init__(problem, code=code)
+        self.errors = tuple(errors)
 
     def worded(self, remedies: Mapping[str, str]) -> str:
-        """Each recording's problem and remedy."""
-        lines = [error.worded(remedies) for error in self.errors]
-        return lines[0] if len(lines) == 1 else "\n  ".join([f"{self.problem}:", *lines])
+        """Each one's problem and remedy."""
+        return "\n  ".join([f"{self.problem}:", *(error.worded(remedies) for error in self.errors)])
+
+
+class BadRecordingsError(SeveralErrors, AudioError):
+    """All the unreadable recordings of a run."""
+
+    def __init__(self, errors: Sequence[VoxkinError]) -> None:
+        super().__init__(f"{len(errors)} recordings cannot be read", errors)
+        self.args = (errors,)  # which rebuild it in another process
+
+    def worded(self, remedies: Mapping[str, str]) -> str:
+        """A single one needs no summary."""
+        return super().worded(remedies) if self.errors[1:] else self.errors[0].worded(remedies)
 
 
 @contextmanager

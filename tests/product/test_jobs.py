@@ -204,7 +204,6 @@ def test_the_default_system_calibrates_itself_only_across_sessions(cli, corpus, 
     error = cli("train", one_session, "-o", tmp_path / "model", *QUICK)[2]
     assert "two or more sessions" in error
     assert not voxkin.Model.load(tmp_path / "model").calibrations
-    assert cli("calibrate", one_session, "-o", tmp_path / "model")[0] == 2
 
 
 def test_trials_come_with_their_metadata(cli, files, tmp_path):

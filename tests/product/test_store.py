@@ -16,6 +16,7 @@ from msgspec.structs import replace
 import voxkin
 from voxkin.errors import EnrollmentError, StoreError
 from voxkin.store.packing import pack
+from voxkin.store.sketches import sketches
 
 FIXTURES = Path(__file__).with_name("formats")
 
@@ -72,10 +73,14 @@ def test_what_is_refused_leaves_nothing(store, clips):
 def test_no_byte_of_a_removed_speaker_stays(store, clips):
     for n, clip in enumerate(sorted(clips.values())):
         store.enroll(f"speaker number {n}", clip)
-    with closing(sqlite3.connect(store.path)) as database:
-        query = "SELECT voiceprint FROM recordings WHERE speaker = 'speaker number 2'"
-        (data,) = database.execute(query).fetchone()
-    marks = [b"speaker number 2", *(data[at : at + 24] for at in range(200, len(data) - 24, 250))]
+    store.enroll("speaker number 2", f"{clips['john-1']}@0-5")  # which moves the rest of them
+    voiceprint = store.model.voiceprint(sorted(clips.values())[2])
+    kept = (
+        pack(voiceprint, coarse=True),
+        *sketches(store.model, [store.voiceprint("speaker number 2")])[0].values(),
+    )
+    marks = [data[at : at + 24] for data in kept for at in range(200, len(data) - 24, 150)]
+    marks.append(b"speaker number 2")
     assert sum(mark in store.path.read_bytes() for mark in marks) > len(marks) * 0.9
     store.remove("speaker number 2")
     left = b"".join(path.read_bytes() for path in store.path.parent.iterdir())
@@ -88,14 +93,13 @@ def test_the_threshold_allows_for_the_number_enrolled(store, clips):
     store.enroll("cori", clips["cori-1"])
     assert alone.speaker == "john"
     assert store.identify(clips["john-2"]).threshold > alone.threshold
-    lowest = store.model.calibrations["16000/16000"].rates[0]
-    crowded = store.identify(clips["john-2"], false_accept_rate=1.5 * lowest)
-    assert (crowded.decision, crowded.speaker, crowded.ranking[0].name) == (
+    strict = store.identify(clips["john-2"], false_accept_rate=1e-5)
+    assert (strict.decision, strict.speaker, strict.ranking[0].name) == (
         "inconclusive",
         None,
         "john",
     )
-    assert "nobody is named" in crowded.reason
+    assert "raise the rate" in strict.reason
 
 
 def test_a_store_keeps_its_model_and_takes_only_its_calibrations(store, clips):
@@ -108,13 +112,18 @@ def test_a_store_keeps_its_model_and_takes_only_its_calibrations(store, clips):
     before = store.verify("john", clips["john-2"])
     voxkin.Store(store.path).recalibrate(replace(store.model, false_accept_rate=0.002))
     assert store.verify("john", clips["john-2"]).threshold > before.threshold
+    store.recalibrate(store.model)  # no change, so it does not use up the undo
+    store.undo_calibration()
+    assert store.verify("john", clips["john-2"]) == before
+    with pytest.raises(StoreError, match="no calibration to undo"):
+        store.undo_calibration()
 
 
 def test_foreign_and_newer_files_are_left_alone(store, tmp_path):
     (tmp_path / "notes.txt").write_text("Not a database. " * 100)
     for path, statement, cause in [
         (tmp_path / "other.db", "CREATE TABLE mine (x)", "not a Voxkin store"),
-        (store.path, "PRAGMA user_version = 2", "newer"),
+        (store.path, "PRAGMA user_version = 3", "newer"),
         (tmp_path / "notes.txt", None, "not a database"),
     ]:
         if statement:

@@ -17,8 +17,6 @@ import voxkin
 from voxkin.errors import EnrollmentError, ModelError, StoreError
 from voxkin.frontend.inputs import WIDEBAND
 from voxkin.model.model import new_model
-from voxkin.store.database import Database
-from voxkin.store.packing import pack, unpack
 
 FIXTURES = Path(__file__).with_name("formats")
 
@@ -93,8 +91,7 @@ def test_nor_does_it_on_a_stream_or_under_another_name(store, clips):
 
 
 def test_recordings_without_marks_are_known_by_their_voiceprints(store, clips, tmp_path):
-    ((data,),) = execute(store.path, "SELECT voiceprint FROM recordings")
-    execute(store.path, "UPDATE recordings SET voiceprint = ?", pack(unpack(data).voiceprint))
+    store.enroll("john", store.model.voiceprint(clips["john-1"]))  # the same, with no fingerprint
     assert (
         "already holds"
         in store.verify("john", encoded(clips["john-1"], 44100, format="MP3")).reason
@@ -168,32 +165,29 @@ def test_an_uncalibrated_pair_of_bands_is_reported(clips, tmp_path, caplog):
 def test_removal_leaves_nothing_in_a_log(store, clips):
     with closing(sqlite3.connect(store.path)) as other:
         other.execute("PRAGMA journal_mode = WAL")
-        other.execute("SELECT * FROM revisions").fetchall()  # while it is open, the log stays
+        other.execute("SELECT * FROM changes").fetchall()  # while it is open, the log stays
         store.enroll("a rare name", clips["cori-1"])
         store.remove("a rare name")
         assert not any(b"a rare name" in path.read_bytes() for path in store.path.parent.iterdir())
     assert store.verify("john", clips["john-2"])
 
 
-def test_removal_leaves_nothing_among_many(store):
+def test_removal_leaves_nothing_among_many(tmp_path, clips):
+    """The names come from a store of format 1, whose tables were left full of stale copies."""
+    path = Path(shutil.copy(FIXTURES / "store-1.db", tmp_path))
     names = [f"speaker {n * 7919 % 600:03} of many" for n in range(600)]
-    with closing(sqlite3.connect(store.path)) as database, database:
+    with closing(sqlite3.connect(path)) as database, database:
         database.execute("PRAGMA secure_delete = OFF")
         database.executemany("INSERT INTO recordings VALUES (?, x'00', 1, x'00')", zip(names))
-    for name in names[::60]:
+    store = voxkin.Store(path)
+    voiceprint = store.voiceprint("john")
+    for n, name in enumerate(names[::20]):
+        store.enroll(f"newcomer {n} " * (1 + n % 7), voiceprint)
         store.remove(name)
-        assert name.encode() not in store.path.read_bytes()
-    assert len(store.speakers()) == 591
-
-
-def test_a_full_disk_does_not_turn_a_removal_into_a_failure(store, monkeypatch, caplog):
-    def full(self):
-        raise StoreError("database or disk is full")
-
-    monkeypatch.setattr(Database, "_rebuild", full)
-    store.remove("john")
-    assert store.speakers() == []
-    assert "is removed" in caplog.text
+        assert name.encode() not in path.read_bytes()
+    assert len(store.speakers()) == 602
+    with pytest.raises(StoreError, match="damaged"):
+        store.verify(names[1], clips["john-2"])
 
 
 @pytest.mark.parametrize(
@@ -214,9 +208,11 @@ def test_joiners_that_shape_a_name_are_kept(store, clips):
         store.enroll("\u200b", clips["cori-1"])
 
 
-def test_lookalikes_that_are_already_stored_stay_reachable(store, clips):
-    store.enroll("cori", clips["cori-1"])
-    execute(store.path, "UPDATE recordings SET speaker = ? WHERE speaker = 'cori'", "john\u200b")
-    assert store.verify("john\u200b", clips["cori-2"])
-    store.remove("john\u200b")
-    assert store.verify("john", clips["john-2"])
+def test_lookalikes_that_are_already_stored_stay_reachable(tmp_path, clips):
+    path = shutil.copy(FIXTURES / "store-1.db", tmp_path)
+    execute(path, "UPDATE recordings SET speaker = ? WHERE speaker = 'cori'", "john\u200b")
+    store = voxkin.Store(path)
+    cori, john = (store.verify(name, clips["john-2"]).llr for name in ("john\u200b", "john"))
+    assert cori < john
+    store.remove("john")
+    assert store.verify("john", clips["john-2"]).llr == pytest.approx(cori)

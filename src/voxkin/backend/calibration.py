@@ -6,11 +6,18 @@ from voxkin.arrays import Array
 from voxkin.artifact import Component
 from voxkin.backend.conditions import ConditionDiscount
 from voxkin.backend.evidence import Evidence
+from voxkin.backend.neighbors import NeighborCalibration, measures
+from voxkin.backend.ratios import bounded
 
 _NEAR_BOUND = 0.5
 
 
-class Bounded(Component, frozen=True):
+class _Context(Component, frozen=True, kw_only=True):
+    population: str = ""  # the name of the user's data, if it was fitted to that
+    with_neighbors: NeighborCalibration = NeighborCalibration()  # where there are other voices
+
+
+class Bounded(_Context, frozen=True):
     """What every calibration has: bounds on its ratios, and thresholds for them."""
 
     bounds: Array  # the lowest and the highest log ratio that the data can support
@@ -48,6 +55,10 @@ class Calibration(Bounded, frozen=True, tag="regression"):
         ratios: Array = np.minimum(plain, np.maximum(discounted, kept * np.tanh(plain / kept)))
         return ratios
 
+    def measures(self, evidence: Evidence) -> Array:
+        """What a `NeighborCalibration` takes of each trial."""
+        return measures(self._standardized(evidence.scores).mean(axis=1), self(evidence), evidence)
+
     def terms(self, scores: Array, seconds: Array) -> Array:
         """Little speech changes a score's weight and its offset; a mean's error goes as 1/√t."""
         standard = self._standardized(scores)
@@ -59,16 +70,3 @@ class Calibration(Bounded, frozen=True, tag="regression"):
     def _standardized(self, scores: Array) -> Array:
         standard: Array = (scores - self.moments[0]) / self.moments[1]
         return standard
-
-
-def bounded(ratios: Array, bounds: Array) -> Array:
-    """Limit log ratios smoothly, so that the order of trials survives."""
-    low, high = bounds
-    limited: Array = low + softplus(ratios - low) - softplus(ratios - high)
-    return limited
-
-
-def softplus(values: Array) -> Array:
-    """ln(1 + eˣ), which never overflows."""
-    result: Array = np.maximum(values, 0) + np.log1p(np.exp(-abs(values)))
-    return result

@@ -11,9 +11,11 @@ from typing import TypeAlias
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.backend.calibration import Bounded, Calibration, bounded, softplus
+from voxkin.backend.calibration import Bounded, Calibration
 from voxkin.backend.conditions import CHANNEL, WORDS
 from voxkin.backend.evidence import Evidence
+from voxkin.backend.neighbors import measures
+from voxkin.backend.ratios import bounded, weighted
 
 _SECONDS = 1.25, 80  # of speech: the range that cues are measured over
 
@@ -31,17 +33,15 @@ class ConditionAwareCalibration(Bounded, frozen=True, tag="condition-aware"):
         scores, cues = np.hsplit(standard, [self.weights.shape[1] - 1])
         ratios = bounded(weighted(scores, self.weights[0] + cues @ self.weights[1:]), self.bounds)
         excess = np.maximum(evidence.agreement[:, CHANNEL] - self.channel_limit, 0)
-        ratios = np.minimum(ratios, ratios / (1 + excess))
-        return ratios
+        drawn: Array = np.minimum(ratios, ratios / (1 + excess))
+        return drawn
+
+    def measures(self, evidence: Evidence) -> Array:
+        """What a `NeighborCalibration` takes of each trial. The scores are S-normed already."""
+        return measures(evidence.scores.mean(axis=1), self(evidence), evidence)
 
 
 AnyCalibration: TypeAlias = Calibration | ConditionAwareCalibration
-
-
-def weighted(scores: Array, sums: Array) -> Array:
-    """The unbounded log ratios. `sums` holds each trial's w·c, for the offset and each score."""
-    ratios: Array = sums[:, 0] + np.einsum("ts,ts->t", softplus(sums[:, 1:]), scores)
-    return ratios
 
 
 def inputs(evidence: Evidence) -> Array:

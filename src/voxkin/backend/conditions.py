@@ -21,19 +21,28 @@ class Conditions(NamedTuple):
     parts: list[Array]  # the channel, the words at unit length, and then any others
     traits: Array  # (recordings, parts + 1): each part's squared length, and then the consistency
 
-    @classmethod
-    def of(cls, rows: Array, channel_axes: int, *others: Array, consistency: Array) -> "Conditions":
-        """`rows` are embeddings of conditions, less the mean of the calibration data's."""
-        channel, words = np.hsplit(rows, [channel_axes])
-        words = words / (np.linalg.norm(words, axis=1, keepdims=True) + 1e-30)
-        parts = [channel.copy(), words, *others]
-        squares = (np.einsum("nd,nd->n", each, each) for each in parts)
-        return cls(parts, np.column_stack([*squares, consistency]))
-
     def agreement(self, other: "Conditions", pairs: tuple[Array, Array]) -> Array:
         """(pairs, parts): the inner products of each part."""
         sides = zip(self.parts, other.parts, strict=True)
         return np.column_stack([paired_dots(mine, theirs, *pairs) for mine, theirs in sides])
+
+
+class RawConditions(NamedTuple):
+    """Recordings' conditions, before they are set against those of a calibration's data."""
+
+    channel: Array
+    words: Array
+    others: list[Array]
+    consistency: Array
+
+    def centered(self, mean: Array | None) -> Conditions:
+        """`mean` is that of the calibration data's channel and words, side by side."""
+        usual = (0, 0) if mean is None else np.split(mean, [self.channel.shape[1]])
+        words = self.words - usual[1]
+        words /= np.linalg.norm(words, axis=1, keepdims=True) + 1e-30
+        parts = [self.channel - usual[0], words, *self.others]
+        squares = (np.einsum("nd,nd->n", each, each) for each in parts)
+        return Conditions(parts, np.column_stack([*squares, self.consistency]))
 
 
 class ConditionDiscount(Settings, frozen=True):

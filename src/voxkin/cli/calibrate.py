@@ -1,6 +1,7 @@
 """`voxkin calibrate`."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,28 +10,51 @@ from voxkin.cli import options
 from voxkin.cli.output import show, table
 from voxkin.outputs import reserve
 
+if TYPE_CHECKING:
+    from voxkin.jobs.calibrate import CalibrationReport
 
-@options.command("calibrate speakers/ -o mine.voxkin")
-@click.argument("data")
+_DATA = {
+    "sessions": "labelled speakers with several sessions",
+    "one session": "labelled speakers with one session each",
+    "unlabelled": "unlabelled recordings, each of another person",
+}
+_METHODS = {
+    "neighbors": "tests are now compared with these people too, whose voiceprints the model keeps",
+    "refitted": "the calibration was refitted to these speakers",
+    "kept": "the old calibration was kept, since no new one did better",
+}
+
+
+@options.command("calibrate callers/ -o mine.voxkin", "calibrate --store calls.db --undo")
+@click.argument("data", required=False)
 @options.output("The calibrated model to write.", required=False)
 @options.model
 @click.option("--store", metavar="FILE", help="Recalibrate this store's model, in place.")
+@click.option("--undo", is_flag=True, help="Take back the store's last calibration.")
 @options.false_accept_rate
-@click.option("--simulate-calls", is_flag=True, help="Refit the telephone band from wideband data.")
+@click.option(
+    "--simulate-calls", is_flag=True, help="Calibrate the telephone band from wideband data."
+)
 @options.root
 @options.as_json
 @options.long_run
 def calibrate(
-    data: str,
+    data: str | None,
     output: str | None,
     model: str | None,
     store: str | None,
+    undo: bool,
     as_json: bool,
     **others: Any,
 ) -> None:
-    """Refit the likelihood ratios and the threshold on the labelled speech in DATA."""
-    if not (output or store) or (model and store):
-        raise click.UsageError("give -o, with or without --model; or give --store")
+    """Fit the likelihood ratios and the threshold to the people in DATA, labelled or not."""
+    if undo:
+        if data or output or model or not store:
+            raise click.UsageError("--undo takes --store, and nothing else")
+        voxkin.Store(store, create=False).undo_calibration()
+        return
+    if not data or not (output or store) or (model and store):
+        raise click.UsageError("give DATA and -o, with or without --model; or DATA and --store")
     speakers = voxkin.Store(store, create=False) if store else None
     # Loaded before the output is reserved, so that a model may be replaced by its own calibration.
     loaded = speakers.model if speakers else voxkin.Model.load(model)
@@ -41,10 +65,33 @@ def calibrate(
         calibrated.save(output)
     if speakers:
         speakers.recalibrate(calibrated)
-    rows = [("bands", "targets", "impostors", "EER", "Cllr", "minCllr", "threshold", "accepted")]
-    for each in reports:
-        counts = f"{each.targets:,}", f"{each.nontargets:,}"
-        figures = f"{each.eer:.2%}", f"{each.cllr:.3f}", f"{each.min_cllr:.3f}"
-        threshold = "none" if each.threshold is None else f"{each.threshold:.2f}"
-        rows.append((each.bands, *counts, *figures, threshold, f"{each.true_accept_rate or 0:.0%}"))
-    show(reports, table(rows), as_json=as_json)
+    show(reports, _lines(reports), as_json=as_json)
+
+
+def _lines(reports: "Sequence[CalibrationReport]") -> list[str]:
+    def changed(before: float | None, after: float | None, form: str) -> str:
+        now = "none" if after is None else format(after, form)
+        return now if before in (None, after) else f"{now} (was {before:{form}})"
+
+    figures = "EER", "Cllr", "minCllr", "threshold", "accepted", "false accepts"
+    rows = [("bands", "targets", "impostors", *figures)]
+    rows += [
+        (
+            each.bands,
+            f"{each.targets:,}",
+            f"{each.nontargets:,}",
+            f"{each.eer:.2%}",
+            changed(each.previous_cllr, each.cllr, ".3f"),
+            f"{each.min_cllr:.3f}",
+            changed(None, each.threshold, ".2f"),
+            changed(each.previous_true_accept_rate, each.true_accept_rate, ".0%"),
+            changed(each.previous_false_accept_rate, each.false_accept_rate, ".2%"),
+        )
+        for each in reports
+    ]
+    return [
+        f"The data was taken as {_DATA[reports[0].data]}.",
+        *table(rows),
+        *(f"{each.bands}: {_METHODS[each.method]}." for each in reports),
+        *filter(None, dict.fromkeys(each.advice for each in reports)),
+    ]

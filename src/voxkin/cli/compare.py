@@ -12,6 +12,12 @@ from voxkin.cli.output import show
 EXITS = {"accept": 0, "identified": 0, "reject": 1, "unknown": 1, "inconclusive": 3}
 
 
+def population_line(result: "voxkin.Decision | voxkin.Identification") -> str:
+    """Which people a ratio holds for."""
+    others = f", with {result.neighbors} other voices" if result.neighbors else ""
+    return f"population: {result.population}{others}"
+
+
 def show_decision(result: "voxkin.Decision", as_json: bool) -> int:
     """Print a decision, and return its exit code."""
     meanings = {"accept": "the same speaker", "reject": "different speakers"}
@@ -21,6 +27,7 @@ def show_decision(result: "voxkin.Decision", as_json: bool) -> int:
         threshold = "" if result.threshold is None else f", threshold {result.threshold:.2f}"
         times = "at least " * result.at_bound + f"{float(f'{odds:.2g}'):,g}"
         lines.append(f"llr {result.llr:.2f}{threshold}: {times} times as likely from {side}")
+        lines.append(population_line(result))
     elif result.score is not None:
         lines.append(f"raw score {result.score:.4f}")
     lines.append(f"speech: {result.enrollment_seconds:.1f} s and {result.test_seconds:.1f} s")

@@ -10,9 +10,15 @@ from voxkin.cli import options
 from voxkin.cli.output import show, table
 
 
-@options.command("enroll ann monday.wav friday.wav")
-@click.argument("name")
-@click.argument("audio", nargs=-1, required=True)
+@options.command("enroll ann monday.wav friday.wav", "enroll --corpus customers/")
+@click.argument("name", required=False)
+@click.argument("audio", nargs=-1)
+@click.option(
+    "--corpus",
+    metavar="PATH",
+    help="Enrol everyone in this folder or manifest. In a flat folder, files name their speakers.",
+)
+@options.root
 @options.store
 @options.first_model
 @options.channel
@@ -20,15 +26,30 @@ from voxkin.cli.output import show, table
     "--force", is_flag=True, help="Enrol even if it sounds like someone else, or like two people."
 )
 @options.as_json
+@options.long_run
 def enroll(
-    name: str,
+    name: str | None,
     audio: tuple[str, ...],
+    corpus: str | None,
+    root: str | None,
     store: str | None,
     model: str | None,
     as_json: bool,
+    run: "voxkin.Run",
     **others: Any,
 ) -> None:
-    """Enrol NAME, or add to their enrolment."""
+    """Enrol NAME, or add to their enrolment; or enrol a whole corpus."""
+    if corpus and name is None:
+        found = voxkin.Store(store, model=model).enroll_all(corpus, root=root, run=run, **others)
+        lines = [f"{len(found):,} speakers were enrolled."]
+        if short := sum(bool(each.seconds_needed) for each in found):
+            lines.append(
+                f"{short:,} need more speech for dependable answers: see `voxkin speakers`."
+            )
+        show(found, lines, as_json=as_json)
+        return
+    if corpus or name is None or not audio:
+        raise click.UsageError("give a NAME and its AUDIO, or give --corpus")
     speaker = voxkin.Store(store, model=model).enroll(name, *audio, **others)
     lines = [f"{speaker.name}: {speaker.seconds:.1f} s of speech; recordings: {speaker.recordings}"]
     if speaker.seconds_needed:

@@ -6,7 +6,7 @@ import click
 
 import voxkin
 from voxkin.cli import options
-from voxkin.cli.compare import EXITS, show_decision
+from voxkin.cli.compare import EXITS, population_line, show_decision
 from voxkin.cli.output import show, table
 
 
@@ -37,5 +37,6 @@ def identify(audio: str, store: str | None, as_json: bool, **others: Any) -> int
         (f"  {each.name}", f"score {each.score:.2f}" if each.llr is None else f"llr {each.llr:.2f}")
         for each in result.ranking
     ]
-    show(result, [f"{result.decision}: {meaning}", *table(rows)], as_json=as_json)
+    lines = [f"{result.decision}: {meaning}", *table(rows)]
+    show(result, lines + [population_line(result)] * bool(result.population), as_json=as_json)
     return EXITS[result.decision]

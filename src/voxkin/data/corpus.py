@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from voxkin.data import archives, kaldi
 from voxkin.data.extents import Extents
@@ -79,21 +80,40 @@ def read_corpus(
     return list(named.values())
 
 
+def read_people(
+    path: PathLike, *, root: PathLike | None = None, features: bool = False
+) -> tuple[list[Utterance], bool]:
+    """A corpus, and whether it names its speakers. If not, each recording names its own."""
+    roots = [Path(path).parent if root is None else root]
+    named = read_named(path, roots, speakers=None, features=features)
+    if any(each.speaker for each in named.values()):
+        return list(named.values()), True
+    return [replace(each, speaker=_without_suffix(name)) for name, each in named.items()], False
+
+
 def read_named(
-    path: PathLike, roots: Sequence[PathLike], *, speakers: bool = False, features: bool = False
+    path: PathLike,
+    roots: Sequence[PathLike],
+    *,
+    speakers: bool | None = False,
+    features: bool = False,
 ) -> dict[str, Utterance]:
-    """Each utterance by the name that trials would call it. `speakers` insists on speakers."""
+    """Each utterance by the name that trials would call it.
+
+    `speakers` insists on speakers. With None, either all have one or none has.
+    """
     source = Path(path)
     source = next((source / name for name in kaldi.SCRIPTS if exists(source / name)), source)
     bases = [source.parent if Path(root) == Path(path).parent else Path(root) for root in roots]
     if os.path.isdir(source):  # noqa: PTH112
-        named = _folder(source)
+        named = _folder(source, flat=speakers is None)
     elif source.suffix.lower() in (".scp", ".ark"):
         named = _kaldi(source, bases, speakers)
     else:
         named = _manifest(source, bases, speakers, features)
     if not named:
-        hint = "; expected a subfolder for each speaker" if source.is_dir() else ""
+        nested = source.is_dir() and speakers is not None
+        hint = "; expected a subfolder for each speaker" if nested else ""
         raise DataError(f"{path}: has no recordings{hint}")
     note_inputs(each.recording.path for each in named.values())
     return named
@@ -116,29 +136,42 @@ def _genders(folder: Path) -> dict[str, str]:
     return {who: to_gender(cell) for who, cell in kaldi.read_map(folder / "spk2gender").items()}
 
 
-def _folder(folder: Path) -> dict[str, Utterance]:
-    files = [file for file in walk(folder) if file.parent != folder]
+def _without_suffix(name: str) -> str:
+    suffix = Path(name).suffix
+    return name.removesuffix(suffix) if suffix.lower() in AUDIO_SUFFIXES + MATRIX_SUFFIXES else name
+
+
+def _folder(folder: Path, *, flat: bool) -> dict[str, Utterance]:
+    """With `flat`, the recordings may all lie at the top, and then they have no speakers."""
+    files = [file for file in walk(folder) if flat or file.parent != folder]
     genders, named = _genders(folder), {}
     # Beside audio, features and tables are strays.
     for suffixes in (AUDIO_SUFFIXES, MATRIX_SUFFIXES, TABLE_SUFFIXES):
         for file in files:
-            if file.suffix.lower() in suffixes:
-                speaker, *below, _ = parts = file.parts[len(folder.parts) :]
-                session = below[0] if below else file.stem
+            parts = file.parts[len(folder.parts) :]
+            if file.suffix.lower() in suffixes and (parts[1:] or suffixes != TABLE_SUFFIXES):
+                speaker = parts[0] if parts[1:] else ""
+                session = parts[1] if parts[2:] else file.stem
                 gender = genders.get(speaker, "")
                 named["/".join(parts)] = Utterance(Recording(str(file)), speaker, session, gender)
         if named:
             break
+    if len({bool(each.speaker) for each in named.values()}) > 1:
+        raise DataError(
+            f"{folder}: has recordings both at its top and in subfolders; give each speaker a "
+            "subfolder, or put one recording of each at the top"
+        )
     return named
 
 
-def _kaldi(path: Path, roots: Sequence[Path], speakers: bool) -> dict[str, Utterance]:
+def _kaldi(path: Path, roots: Sequence[Path], speakers: bool | None) -> dict[str, Utterance]:
     if path.suffix.lower() == ".ark":
         entries = {n: (Recording(str(path), offset=at), n) for n, at in archives.index(path)}
     else:
         entries = kaldi.read_script(path, roots)
     utt2spk = path.with_name("utt2spk")
     speaker_of, genders = kaldi.read_map(utt2spk), _genders(path.parent)
+    speakers = bool(speaker_of) if speakers is None else speakers
     if speakers and (unknown := [name for name in entries if name not in speaker_of]):
         raise DataError(f"{utt2spk}: no speaker for {len(unknown)} utterances, as {unknown[0]!r}")
     return {
@@ -148,10 +181,11 @@ def _kaldi(path: Path, roots: Sequence[Path], speakers: bool) -> dict[str, Utter
 
 
 def _manifest(
-    path: Path, roots: Sequence[Path], speakers: bool, features: bool
+    path: Path, roots: Sequence[Path], speakers: bool | None, features: bool
 ) -> dict[str, Utterance]:
     table = Table(path, CORPUS_HEADINGS, ["path"], ["id"], ["speaker"])
     vectors = _holds_vectors(table, features)
+    speakers = "speaker" in table.roles if speakers is None else speakers
     if not vectors and "path" not in table.roles:
         raise DataError(f"{path}: needs a header with a column named path, or columns of numbers")
     if speakers and "speaker" not in table.roles:
@@ -205,7 +239,7 @@ class _Listing:
     def read(self, path: str, row: Sequence[str]) -> tuple[Recording, str]:
         """The recording, and its name as a trial would spell it."""
         recording = self._extents.apply(found := find(path, self._roots), row)
-        whole = msgspec.structs.replace(recording, seconds=None)
+        whole = replace(recording, seconds=None)
         side = None if whole.channel == found.channel else whole.channel  # or the path has it
         name = path if whole == found else str(Recording(path, side, whole.start, whole.end))
         # Rows that differ must mean different parts of the file, by a column that was not read.

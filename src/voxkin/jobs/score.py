@@ -26,6 +26,7 @@ from voxkin.model.band import Direction, Role
 from voxkin.model.gallery import Gallery
 from voxkin.model.model import Model, as_model, with_direction
 from voxkin.model.voiceprint import EMPTY, Voiceprint
+from voxkin.model.weighing import weigh
 from voxkin.training.failures import Failures
 
 _log = logging.getLogger(__name__)
@@ -200,4 +201,5 @@ def _score_batch(
     tests = [EMPTY if isinstance(each, VoxkinError) else each for each in outcomes]
     scored, known = gallery.score(tests, job[1]), reader.model.calibrations
     counts = {b: len(at) for b, at in scored.by_bands().items() if b not in known} if known else {}
-    return scored.fused(known), [_fault(reader.model, each) for each in outcomes], counts
+    llrs = weigh(reader.model, scored, tests, job[1]).llrs
+    return llrs, [_fault(reader.model, each) for each in outcomes], counts

@@ -1,20 +1,20 @@
 """The answer to "is this the same speaker?"."""
 
-from collections.abc import Mapping
 from typing import Literal
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from voxkin.backend.condition_aware import AnyCalibration
-from voxkin.model.gallery import KINDS, TrialScores, band_pair
+from voxkin.model.gallery import TrialScores
 from voxkin.model.rules import DecisionRules
+from voxkin.model.weighing import Ratios
 
 _SHARED_CONDITION = (
-    "the voices are alike, but a shared room, line or text could explain that; other words, "
-    "more speech, or calibrating the model on such recordings may settle it"
+    "the voices are alike, but a shared room, line or text could explain that; other words or "
+    "more speech may settle it"
 )
+_OTHER_VOICES = ", as may calibrating on ten other people's recordings from the same place"
 
 
 class Decision(msgspec.Struct, frozen=True, kw_only=True):
@@ -33,6 +33,11 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
     threshold : float or None
         The least `llr` that is accepted. It is None if the calibration had too few trials for
         the false-accept rate.
+    population : str or None
+        The people that `llr` holds for: "the model's own", "the store's speakers", or the name of
+        the data that the model was calibrated on.
+    neighbors : int
+        How many other voices from that population the test was compared with, at most 32.
     score : float or None
         The raw score, which is the mean over the model's subsystems.
     enrollment_seconds, test_seconds : float
@@ -51,6 +56,8 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
     llr: float | None = None
     at_bound: bool = False
     threshold: float | None = None
+    population: str | None = None
+    neighbors: int = 0
     score: float | None = None
     enrollment_seconds: float
     test_seconds: float
@@ -63,44 +70,42 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
 
 def voided(decision: Decision, reason: str) -> Decision:
     """The decision as inconclusive, and without its evidence, which `reason` makes meaningless."""
-    return replace(
-        decision, decision="inconclusive", llr=None, at_bound=False, score=None, reason=reason
-    )
+    evidence = {"llr": None, "at_bound": False, "population": None, "neighbors": 0, "score": None}
+    return replace(decision, decision="inconclusive", reason=reason, **evidence)
 
 
 def decide(
-    scored: TrialScores,
-    trial: int,
-    calibrations: Mapping[str, AnyCalibration],
-    rules: DecisionRules,
-    false_accept_rate: float,
+    scored: TrialScores, ratios: Ratios, trial: int, rules: DecisionRules, false_accept_rate: float
 ) -> Decision:
-    """Calibrate one trial's scores, and compare the ratio with the threshold for the rate."""
-    evidence = scored.evidence.where(np.array([trial]))
-    seconds, kinds, usable = evidence.seconds[0], scored.kinds[trial], scored.usable[trial]
+    """Compare one trial's ratio with the threshold for the rate."""
+    evidence, usable = scored.evidence.where(np.array([trial])), scored.usable[trial]
     result = Decision(
         decision="inconclusive",
         score=float(evidence.scores.mean()) if usable else None,
-        enrollment_seconds=round(float(seconds[0]), 2),
-        test_seconds=round(float(seconds[1]), 2),
+        enrollment_seconds=round(float(evidence.seconds[0, 0]), 2),
+        test_seconds=round(float(evidence.seconds[0, 1]), 2),
     )
     if not usable:
         return replace(result, reason="there is too little speech")
-    if (calibration := calibrations.get(band_pair(*(KINDS[each] for each in kinds)))) is None:
-        which = " for audio of this bandwidth" if calibrations else ""
-        return replace(result, reason=f"the model is not calibrated{which}")
-    llr = float(calibration(evidence)[0])
-    threshold = calibration.threshold(false_accept_rate)
-    result = replace(result, llr=llr, at_bound=calibration.is_at_bound(llr), threshold=threshold)
+    if (basis := ratios.bases.get(scored.bands(trial))) is None:
+        return replace(result, reason="the model is not calibrated for such recordings")
+    llr, threshold = float(ratios.llrs[trial]), basis.threshold(false_accept_rate)
+    result = replace(
+        result,
+        llr=llr,
+        at_bound=basis.calibration.is_at_bound(llr),
+        threshold=threshold,
+        population=basis.population,
+        neighbors=basis.neighbors,
+    )
     if threshold is not None and llr >= threshold:
         return replace(result, decision="accept")
     if llr < rules.reject_below:
         return replace(result, decision="reject")
     if threshold is None:
-        lowest = calibration.rates[0]
-        reason = f"the calibration had too few trials for false-accept rates under {lowest:.2g}"
-    elif calibration(evidence.unshared())[0] >= threshold:
-        reason = _SHARED_CONDITION
-    else:
+        reason = basis.why_no_threshold(false_accept_rate)
+    elif basis.neighbors or basis.calibration(evidence.unshared())[0] < threshold:
         reason = "the voices are alike, but not enough to accept; more speech may settle it"
+    else:
+        reason = _SHARED_CONDITION + ("" if basis.calibration.population else _OTHER_VOICES)
     return replace(result, reason=reason)

@@ -1,14 +1,14 @@
 """Enrolled voiceprints, prepared once so that any number of tests can be scored against them."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from voxkin.arrays import Array
 from voxkin.backend.condition_aware import AnyCalibration
-from voxkin.backend.conditions import Conditions
+from voxkin.backend.conditions import Conditions, RawConditions
 from voxkin.backend.evidence import Evidence
 from voxkin.backend.normalization import Normalized, Scorer
 from voxkin.backend.pairs import Pairs, groups
@@ -31,12 +31,6 @@ class TrialScores(NamedTuple):
     kinds: Array  # (trials, 2), into KINDS
     usable: Array  # whether both sides had enough speech
 
-    @classmethod
-    def joined(cls, batches: "Sequence[TrialScores]") -> "TrialScores":
-        """The trials of all the batches."""
-        evidence, kinds, usable = zip(*batches, strict=True)
-        return cls(Evidence.joined(evidence), np.concatenate(kinds), np.concatenate(usable))
-
     def fused(self, calibrations: Mapping[str, AnyCalibration]) -> Array:
         """Log-likelihood ratios if calibrated, else the mean score. 0 where nothing is known."""
         if not calibrations:
@@ -50,14 +44,60 @@ class TrialScores(NamedTuple):
 
     def by_bands(self) -> dict[str, Array]:
         """The usable trials of each pair of bands."""
-        usable = np.flatnonzero(self.usable)
-        found = (usable[at] for _, at in groups(self.kinds[usable] @ [len(KINDS), 1]))
-        return {band_pair(*(KINDS[it] for it in self.kinds[trials[0]])): trials for trials in found}
+        return group_by_bands(self.kinds, np.flatnonzero(self.usable))
+
+    def bands(self, trial: int) -> str:
+        """One trial's pair of bands."""
+        return band_pair(*(KINDS[each] for each in self.kinds[trial]))
 
 
 def band_pair(enrollment: InputKind, test: InputKind) -> str:
     """The key of a calibration, such as "16000/8000"."""
     return f"{enrollment}/{test}"
+
+
+def check_maker(model: "Model", voiceprints: Sequence[Voiceprint]) -> None:
+    """Refuse voiceprints that another model made."""
+    if any(each.model not in ("", model.identity) for each in voiceprints):
+        raise ModelError("the voiceprint was made by another model; make it again with this one")
+
+
+def check_serves(
+    model: "Model",
+    voiceprints: Sequence[Voiceprint],
+    role: Role,
+    kinds: Collection[InputKind] = KINDS,
+) -> None:
+    """Refuse voiceprints that lack something for this role, in any of these bands."""
+    for band in model.bands:
+        if band.kind in kinds:
+            _statistics(model, voiceprints, band, role)
+
+
+def _statistics(
+    model: "Model", voiceprints: Sequence[Voiceprint], band: Band, role: Role
+) -> list[BandStatistics | None]:
+    """None for those that came in a narrower band, or are unusable."""
+    found = [each.statistics.get(band.kind) for each in voiceprints]
+    for each, statistics in zip(voiceprints, found, strict=True):
+        if statistics and not band.can_score(statistics, role):
+            raise ModelError(
+                f"a voiceprint that was stored or made for another role cannot be the {role}; "
+                "make it from the recording, with no role"
+            )
+        wanted = each.kind.narrower(band.kind) is band.kind
+        if not statistics and wanted and not model.rules.why_unusable(each):
+            raise ModelError(
+                f"the voiceprint was not made for the band at {band.kind} Hz, which this "
+                "trial needs; make it again without `against`"
+            )
+    return found
+
+
+def group_by_bands(kinds: Array, trials: Array) -> dict[str, Array]:
+    """Some trials by their pair of bands. `kinds` is as in `TrialScores`."""
+    found = (trials[at] for _, at in groups(kinds[trials] @ [len(KINDS), 1]))
+    return {band_pair(*(KINDS[it] for it in kinds[own[0]])): own for own in found}
 
 
 class Gallery:
@@ -70,7 +110,8 @@ class Gallery:
         self._genders = genders or [""] * len(voiceprints)
         self._facts = self._checked_facts(voiceprints)
         self._enrolled: dict[InputKind, list[tuple[int, _Enrolled]]] = {}
-        self._conditions: dict[InputKind, Conditions] = {}
+        self._conditions: dict[InputKind, RawConditions] = {}
+        self._centered: dict[str, Conditions] = {}  # by pair of bands
         self.kinds = {KINDS[int(kind)] for _, kind, usable in self._facts if usable}
 
     def score(self, tests: Sequence[Voiceprint], pairs: Pairs) -> TrialScores:
@@ -85,57 +126,39 @@ class Gallery:
         narrower = kinds.min(axis=1)
         for band in self._model.bands:
             if (trials := np.flatnonzero(usable & (narrower == KINDS.index(band.kind)))).size:
-                statistics = self._statistics(tests, band, "test")
+                statistics = _statistics(self._model, tests, band, "test")
                 for column, enrolled in self._prepared(band):
                     enrolled.add_scores(statistics, pairs, trials, scores[:, :, column])
                 own = len(band.subsystems)  # a band with fewer fills the rest with their mean
                 scores[:, trials, own:] = scores[:, trials, :own].mean(axis=2, keepdims=True)
                 if band.condition:
-                    mine, chosen = self._conditions[band.kind], pairs.where(trials)
-                    theirs = self._conditions_of(statistics, band)
-                    agreement[trials] = mine.agreement(theirs, chosen)
-                    traits[trials, 0] = mine.traits[chosen.enroll]
-                    traits[trials, 1] = theirs.traits[chosen.test]
+                    raw = self._conditions_of(statistics, band)
+                    for bands, at in group_by_bands(kinds, trials).items():
+                        mean, chosen = self._model.mean_conditions.get(bands), pairs.where(at)
+                        if bands not in self._centered:
+                            self._centered[bands] = self._conditions[band.kind].centered(mean)
+                        mine, theirs = self._centered[bands], raw.centered(mean)
+                        agreement[at] = mine.agreement(theirs, chosen)
+                        traits[at, 0] = mine.traits[chosen.enroll]
+                        traits[at, 1] = theirs.traits[chosen.test]
         return TrialScores(
             Evidence(scores[0], scores[1], seconds, agreement, traits), kinds, usable
         )
 
     def _checked_facts(self, voiceprints: Sequence[Voiceprint]) -> Array:
         """(voiceprints, 3): the seconds of speech, the kind, and whether it can be scored."""
-        if any(each.model not in ("", self._model.identity) for each in voiceprints):
-            raise ModelError(
-                "the voiceprint was made by another model; make it again with this one"
-            )
+        check_maker(self._model, voiceprints)
         unusable = self._model.rules.why_unusable
         facts = [(each.seconds, KINDS.index(each.kind), not unusable(each)) for each in voiceprints]
         return np.array(facts, float)
 
-    def _statistics(
-        self, voiceprints: Sequence[Voiceprint], band: Band, role: Role
-    ) -> list[BandStatistics | None]:
-        """None for those that came in a narrower band, or are unusable."""
-        found = [each.statistics.get(band.kind) for each in voiceprints]
-        for each, statistics in zip(voiceprints, found, strict=True):
-            if statistics and not band.can_score(statistics, role):
-                raise ModelError(
-                    f"a voiceprint that was stored or made for another role cannot be the {role}; "
-                    "make it from the recording, with no role"
-                )
-            wanted = each.kind.narrower(band.kind) is band.kind
-            if not statistics and wanted and not self._model.rules.why_unusable(each):
-                raise ModelError(
-                    f"the voiceprint was not made for the band at {band.kind} Hz, which this "
-                    "trial needs; make it again without `against`"
-                )
-        return found
-
-    def _conditions_of(self, found: Sequence[BandStatistics | None], band: Band) -> Conditions:
+    def _conditions_of(self, found: Sequence[BandStatistics | None], band: Band) -> RawConditions:
         """Recordings that lack the band are never scored in it, so any rows will do for them."""
         assert band.condition
         some = next(filter(None, found))
         summaries = [(each or some).summaries for each in found]
         rows = np.array([each[CONDITION][1:] for each in summaries], np.float32)
-        rows -= self._model.mean_conditions.get(band.kind, 0)
+        channel, words = np.hsplit(rows, [band.condition.channel.shape[1]])
         nuisances = (
             scorer.nuisance([each[f"{name}/{POOLED}"] for each in summaries])
             for name, scorer in band.cue_scorers.items()
@@ -143,14 +166,12 @@ class Gallery:
         consistency = np.array(
             [each[CONSISTENCY][1] if band.cue_subsystems else 0 for each in summaries]
         )
-        return Conditions.of(
-            rows, band.condition.channel.shape[1], *nuisances, consistency=consistency
-        )
+        return RawConditions(channel, words, list(nuisances), consistency)
 
     def _prepared(self, band: Band) -> list[tuple[int, "_Enrolled"]]:
         with _PREPARING:
             if band.kind not in self._enrolled:
-                found = self._statistics(self._voiceprints, band, "enrollment")
+                found = _statistics(self._model, self._voiceprints, band, "enrollment")
                 genders = [
                     (given or statistics.gender) if statistics else None
                     for given, statistics in zip(self._genders, found, strict=True)

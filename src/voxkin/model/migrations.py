@@ -1,7 +1,8 @@
 """Bringing the trees of older model files up to the present format.
 
 A step takes the JSON of one format to the next. It spells out every value, so that no later change
-to a default moves an old model's scores. A step never changes once its format has been released.
+to a default moves an old model's scores. What a format lacked altogether, as format 1 did the use
+of neighbours, takes today's default. A step never changes once its format has been released.
 """
 
 import hashlib
@@ -76,7 +77,11 @@ def _from_1(model: Json, arrays: Mapping[str, Array]) -> Json:
             | {"type": "regression", "discount": discount | discount_shape}
             for pair, each in model["calibrations"].items()
         },
-        "mean_conditions": model["familiar"],
+        "mean_conditions": {
+            pair: model["familiar"][band]
+            for pair in model["calibrations"]
+            if (band := min(pair.split("/"), key=int)) in model["familiar"]
+        },
         "rules": {
             "min_speech_seconds": 1.25,
             "reject_below": 0,

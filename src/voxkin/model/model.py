@@ -1,7 +1,7 @@
 """A trained model: load it, make voiceprints, and compare them."""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +13,19 @@ from voxkin.arrays import Array
 from voxkin.artifact import Component
 from voxkin.audio.reading import MAX_SECONDS, describe
 from voxkin.audio.signal import Source
+from voxkin.backend.comparers import Cosine
 from voxkin.backend.condition_aware import AnyCalibration
 from voxkin.backend.pairs import Pairs
 from voxkin.errors import DataError, ModelError, SettingsError
 from voxkin.files import PathLike
-from voxkin.frontend.inputs import InputKind, Piece, read_input
+from voxkin.frontend.inputs import FEATURES, InputKind, Piece, read_input
 from voxkin.model.band import Band, Direction, Role, Subsystem
 from voxkin.model.decision import Decision, decide
 from voxkin.model.gallery import Gallery
 from voxkin.model.migrations import migrate
 from voxkin.model.rules import DecisionRules
 from voxkin.model.voiceprint import Voiceprint, reduce_piece
+from voxkin.model.weighing import Population, weigh
 from voxkin.outputs import note_inputs, open_output
 
 BUILTIN = Path(__file__).parents[1] / "builtin.voxkin"
@@ -60,8 +62,10 @@ class Model(Component, frozen=True):
     identity: str
     bands: tuple[Band, ...]
     settings: dict[str, Any]
-    calibrations: dict[str, AnyCalibration] = msgspec.field(default_factory=dict)  # by band pair
-    mean_conditions: dict[InputKind, Array] = msgspec.field(default_factory=dict)  # in calibration
+    # The next three go by the pair of bands.
+    calibrations: dict[str, AnyCalibration] = msgspec.field(default_factory=dict)
+    mean_conditions: dict[str, Array] = msgspec.field(default_factory=dict)  # in calibration
+    populations: dict[str, Population] = msgspec.field(default_factory=dict)
     rules: DecisionRules = DecisionRules()
     false_accept_rate: float = 0.01
     credit: str = ""
@@ -116,6 +120,18 @@ class Model(Component, frozen=True):
     def __repr__(self) -> str:
         kinds = ", ".join(band.kind.name.lower() for band in self.bands)
         return f"<Model {self.system} for {kinds}; calibrated: {bool(self.calibrations)}>"
+
+    @cached_property
+    def adapts(self) -> bool:
+        """Whether it can judge a trial by other voices: it takes audio, and scores by cosines."""
+        scorers = [it.vector_scorer for band in self.bands for it in band.subsystems.values()]
+        cosines = all(each and isinstance(each.comparer, Cosine) for each in scorers)
+        return cosines and self.bands[0].kind is not FEATURES
+
+    @cached_property
+    def population_galleries(self) -> dict[str, Gallery]:
+        """The people that it was calibrated on and keeps, ready to be scored."""
+        return {bands: Gallery(self, it.voiceprints) for bands, it in self.populations.items()}
 
     def voiceprint(
         self,
@@ -212,8 +228,8 @@ class Model(Component, frozen=True):
         gallery = Gallery(self, [known])
         asked = test if isinstance(test, Voiceprint) else embed(test, "test", against=gallery.kinds)
         # Score and normalise; then calibrate and decide.
-        scored = gallery.score([asked], Pairs.all(1, 1))
-        decision = decide(scored, 0, self.calibrations, self.rules, rate)
+        scored = gallery.score([asked], pairs := Pairs.all(1, 1))
+        decision = decide(scored, weigh(self, scored, [asked], pairs), 0, self.rules, rate)
         reason = unusable(self, enrollment, "enrolment", known) or unusable(
             self, test, "test", asked
         )
@@ -280,7 +296,7 @@ def with_direction(model: Model, direction: Direction) -> Model:
     """The model with every subsystem scored in this direction. A change voids the calibration."""
     if all(it.direction == direction for band in model.bands for it in band.subsystems.values()):
         return model
-    return replace(model, bands=_directed(model.bands, direction), calibrations={})
+    return replace(model, bands=_directed(model.bands, direction), calibrations={}, populations={})
 
 
 def checked_rate(model: Model, false_accept_rate: float | None) -> float:

@@ -1,31 +1,31 @@
-"""The store's file: private, transactional, and scrubbed of whatever is removed."""
+"""The store's file: private, transactional, and brought up to the present format."""
 
 import logging
 import os
 import sqlite3
+import threading
+import uuid
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import platformdirs
 
 from voxkin.errors import StoreError
 from voxkin.files import version_of
+from voxkin.store import rows
+from voxkin.store.migration import migrate
 
 _log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"VXKN")
 _WAIT_SECONDS = 60  # for another writer
 _CHECKPOINT_MILLISECONDS = 5000  # for other programs to stop reading
-_RECORDINGS = """CREATE TABLE recordings (
-        speaker TEXT NOT NULL, digest BLOB NOT NULL, seconds REAL NOT NULL,
-        voiceprint BLOB NOT NULL, UNIQUE (speaker, digest))"""
 _SCHEMA = (
     "CREATE TABLE model (file BLOB NOT NULL)",
-    "CREATE TABLE revisions (model INTEGER NOT NULL, speakers INTEGER NOT NULL)",
-    "INSERT INTO revisions VALUES (0, 0)",
-    _RECORDINGS,
+    *rows.SCHEMA,
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
@@ -43,12 +43,19 @@ def default_path() -> Path:
     return Path(chosen) if chosen else platformdirs.user_data_path("voxkin") / "speakers.db"
 
 
+class _Copy(NamedTuple):
+    version: str  # of the file that it was made from
+    address: str
+    keeper: sqlite3.Connection  # it lasts as long as this is open
+
+
 class Database:
     """Transactions on one SQLite file."""
 
     def __init__(self, path: Path, first_model: Callable[[], bytes] | None) -> None:
         """Open the file. With `first_model`, make it if it is not there."""
-        self.path = path
+        self.path, self._migrating = path, threading.Lock()
+        self._copy: _Copy | None = None
         try:
             if first_model and not path.exists():
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -60,88 +67,82 @@ class Database:
         if not path.exists():
             raise StoreError(f"{path}: no such store; enrolling a speaker creates it")
         with self._transaction("BEGIN") as database:
-            ready = self._is_ready(database)
-        if not ready:
+            empty = not self._format(database)
+        if empty and first_model:
             with self._transaction("BEGIN IMMEDIATE") as database:
-                if first_model and not self._is_ready(database):  # another may have been quicker
+                if not self._format(database):  # another may have been quicker
                     for statement in _SCHEMA:
                         database.execute(statement)
                     database.execute("INSERT INTO model VALUES (?)", [first_model()])
-                self._check(database)
+        with self.reading():
+            pass
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """A transaction that sees one state of the file."""
         with self._transaction("BEGIN") as database:
-            self._check(database)
+            if self._is_current(database):
+                yield database
+                return
+        with self._transaction("BEGIN", self._migrated()) as database:
             yield database
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """A transaction that waits for other writers, and commits if the block succeeds."""
         with self._transaction("BEGIN IMMEDIATE") as database:
-            self._check(database)
+            self._upgrade(database)
             yield database
 
-    def version(self, database: sqlite3.Connection) -> tuple[int, str]:
-        """What changes with the speakers. Another file in this place may have the same revision."""
-        (revision,) = database.execute("SELECT speakers FROM revisions").fetchone()
-        try:
-            return revision, version_of(self.path.stat())
-        except OSError as error:
-            raise StoreError(f"{self.path}: {error.strerror}") from error
+    def empty_log(self) -> None:
+        """Another program may have turned on a write-ahead log, which keeps old pages.
 
-    def model_header(self, database: sqlite3.Connection) -> bytes:
-        """The start of the stored model's file, which holds its checksum."""
-        (row,) = database.execute("SELECT rowid FROM model").fetchone()
-        with database.blobopen("model", "file", row, readonly=True) as file:
-            return file.read(min(int.from_bytes(file.read(8), "little"), len(file)))
-
-    def scrub(self) -> None:
-        """Deleting zeroes a row, but not copies left by moves between pages, or in a log.
-
-        The deletion stands even if this fails, so that is a warning and not an error.
+        A removal stands even if this fails, so that is a warning and not an error.
         """
-        faults = []
-        for step in self._rebuild, self._empty_log:
-            try:
-                step()
-            except StoreError as error:
-                faults.append(error.problem)
-        if faults:
+        try:
+            with self._connected() as database:
+                database.execute(f"PRAGMA busy_timeout = {_CHECKPOINT_MILLISECONDS}")
+                if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                    raise StoreError(f"{self.path}: another program is reading its write-ahead log")
+        except StoreError as error:
             _log.warning(
                 "The speaker is removed, but traces may stay until the next removal (%s).",
-                faults[0],
+                error.problem,
             )
 
-    def _rebuild(self) -> None:
-        """Row by row, into the pages just freed. VACUUM would copy the store elsewhere."""
-        with self.writing() as database:
-            database.execute("ALTER TABLE recordings RENAME TO stale")
-            database.execute(_RECORDINGS)
-            for row in database.execute("SELECT rowid FROM stale ORDER BY rowid").fetchall():
-                database.execute("INSERT INTO recordings SELECT * FROM stale WHERE rowid = ?", row)
-                database.execute("DELETE FROM stale WHERE rowid = ?", row)
-            database.execute("DROP TABLE stale")
+    def _migrated(self) -> str | None:
+        """Migrate the file. If it cannot be written, give the address of a migrated copy."""
+        with self._migrating:
+            version = version_of(self.path.stat())
+            if self._copy is None or self._copy.version != version:
+                with suppress(StoreError), self.writing():
+                    self._copy = None
+                    return None
+                address = f"file:/{uuid.uuid4()}?vfs=memdb"
+                copy = _Copy(version, address, sqlite3.connect(address, uri=True))
+                with self._connected() as database:
+                    database.backup(copy.keeper)
+                with self._transaction("BEGIN IMMEDIATE", address) as database:
+                    self._upgrade(database)
+                self._copy = copy
+            return self._copy.address
 
-    def _empty_log(self) -> None:
-        """Another program may have turned on a write-ahead log, which keeps old pages."""
-        with self._connected() as database:
-            database.execute(f"PRAGMA busy_timeout = {_CHECKPOINT_MILLISECONDS}")
-            if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                raise StoreError(f"{self.path}: another program is reading its write-ahead log")
+    def _upgrade(self, database: sqlite3.Connection) -> None:
+        if not self._is_current(database):
+            migrate(database, str(self.path))
+            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
-        with self._connected() as database, database:
+    def _transaction(self, begin: str, address: str | None = None) -> Iterator[sqlite3.Connection]:
+        with self._connected(address) as database, database:
             database.execute(begin)
             yield database
 
     @contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
+    def _connected(self, address: str | None = None) -> Iterator[sqlite3.Connection]:
         # A connection for each use serves threads. The rollback journal, unlike a write-ahead
         # log, keeps no old pages after a commit.
-        address = f"{self.path.absolute().as_uri()}?mode=rw"
+        address = address or f"{self.path.absolute().as_uri()}?mode=rw"
         try:
             connection = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
             with closing(connection):
@@ -151,17 +152,19 @@ class Database:
         except sqlite3.Error as error:
             raise StoreError(f"{self.path}: {error}") from error
 
-    def _check(self, database: sqlite3.Connection) -> None:
-        if not self._is_ready(database):
+    def _is_current(self, database: sqlite3.Connection) -> bool:
+        if not (version := self._format(database)):
             raise StoreError(f"{self.path}: the store is empty; enrol a speaker first")
+        return version == FORMAT_VERSION
 
-    def _is_ready(self, database: sqlite3.Connection) -> bool:
+    def _format(self, database: sqlite3.Connection) -> int:
+        """0 for a file that has no tables yet."""
         if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
-            return False
+            return 0
         if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
             raise StoreError(f"{self.path}: not a Voxkin store")
         if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
             raise StoreError(
                 f"{self.path}: written by a newer Voxkin (format {version}); upgrade it"
             )
-        return True
+        return int(version)

@@ -1,16 +1,14 @@
 """What may be enrolled: speech, of one voice, and the same voice as the rest of the enrolment."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.audio.reading import describe
 from voxkin.audio.signal import Audio, Source
 from voxkin.backend.pairs import Pairs
 from voxkin.errors import EnrollmentError
-from voxkin.model.gallery import Gallery
+from voxkin.model.gallery import Gallery, check_serves
 from voxkin.model.model import Model
 from voxkin.model.two_voices import has_two_voices
 from voxkin.model.voiceprint import Voiceprint
@@ -18,34 +16,46 @@ from voxkin.store.replays import StoredRecording, read_recording
 
 
 def checked_recording(
-    model: Model, source: Source, *, channel: int | None, max_seconds: float, force: bool
+    model: Model,
+    source: Source | Voiceprint,
+    label: str,
+    *,
+    channel: int | None,
+    max_seconds: float,
+    force: bool,
 ) -> StoredRecording:
     """Read a recording, and refuse it if it has too little speech or two voices."""
 
     def check(audio: Audio) -> None:
         if not force and has_two_voices(model, audio):
-            raise _refusal(describe(source), "seems to hold two voices", "two_voices")
+            raise _refusal(label, "seems to hold two voices", "two_voices")
 
-    reading = partial(model.voiceprint, source, channel=channel, max_seconds=max_seconds)
-    recording = read_recording(reading, check)
+    recording = read_recording(model, source, check, channel=channel, max_seconds=max_seconds)
     if reason := model.rules.why_unusable(recording.voiceprint):
-        raise _refusal(describe(source), reason, "no_speech")
+        raise _refusal(label, reason, "no_speech")
+    check_serves(model, [recording.voiceprint], "enrollment")
     return recording
 
 
 def check_same_voice(
-    model: Model, names: Sequence[str], new: Sequence[Voiceprint], enrolled: Sequence[Voiceprint]
+    model: Model,
+    names: Sequence[str],
+    new: Sequence[Voiceprint],
+    ratio: Callable[[Voiceprint], float] | None,
 ) -> None:
-    """Refuse what `verify` would reject. The message has no ratio, which would guide a guesser."""
+    """Refuse what `verify` would reject, by its `ratio` if the speaker is enrolled already.
+
+    The message has no ratio, which would guide a guesser.
+    """
     if not model.calibrations:
         return
     voices = _voices(model, new)
-    if enrolled:
-        tests = [*new, *(Voiceprint.merge([new[n] for n in voice]) for voice in voices)]
-        firsts = [*range(len(new)), *(voice[0] for voice in voices)]
-        if (ratios := _ratios(model, [Voiceprint.merge(enrolled)], tests)[0]).min() < 0:
-            odd = names[firsts[ratios.argmin()]]
-            raise _refusal(odd, "sounds like someone else, not the one enrolled", "other_voice")
+    if ratio:
+        joined = [voice for voice in voices if len(voice) > 1]
+        for voice in [[n] for n in range(len(new))] + joined:
+            if ratio(Voiceprint.merge([new[n] for n in voice])) < model.rules.reject_below:
+                cause = "sounds like someone else, not the one enrolled"
+                raise _refusal(names[voice[0]], cause, "other_voice")
     elif len(voices) > 1:
         main, *_, odd = (names[voice[0]] for voice in sorted(voices, key=len, reverse=True))
         raise _refusal(odd, f"sounds like someone else, not the speaker of {main}", "other_voice")

@@ -28,7 +28,8 @@ def checked_name(name: str) -> str:
 
 def name_key(name: str) -> str:
     """What all spellings that look alike have in common."""
-    return _tidied(_visible(name))
+    plain = name.isascii() and name.isprintable()  # a large store has a million names to key
+    return " ".join(name.split()) if plain else _tidied(_visible(name))
 
 
 def new_name(name: str) -> str:

@@ -1,14 +1,15 @@
 """What a store takes from a recording, and whether it has met that recording before."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.audio.signal import Audio
+from voxkin.audio.signal import Audio, Source
 from voxkin.embedders.supervector import Supervector
 from voxkin.frontend.inputs import Piece
+from voxkin.model.gallery import check_maker
 from voxkin.model.model import Model
 from voxkin.model.voiceprint import Voiceprint
 from voxkin.store import fingerprints
@@ -27,9 +28,15 @@ class StoredRecording(NamedTuple):
 
 
 def read_recording(
-    voiceprint_of: Callable[..., Voiceprint], check: Callable[[Audio], None] | None = None
+    model: Model,
+    source: Source | Voiceprint,
+    check: Callable[[Audio], None] | None = None,
+    **options: Any,
 ) -> StoredRecording:
-    """Fingerprint, and `check`, each piece of audio while `Model.voiceprint` reads it."""
+    """Fingerprint, and `check`, each piece while `Model.voiceprint` reads it with the options."""
+    if isinstance(source, Voiceprint):
+        check_maker(model, [source])
+        return StoredRecording(source)
     found = [fingerprints.NONE]
 
     def on_piece(piece: Piece) -> None:
@@ -38,7 +45,8 @@ def read_recording(
                 check(piece)
             found.append(fingerprints.fingerprint(piece))
 
-    return StoredRecording(voiceprint_of(on_piece=on_piece), np.concatenate(found))
+    voiceprint = model.voiceprint(source, on_piece=on_piece, **options)
+    return StoredRecording(voiceprint, np.concatenate(found))
 
 
 def is_replay(model: Model, test: StoredRecording, held: Sequence[StoredRecording]) -> bool:

@@ -1,21 +1,35 @@
-"""The table of recordings, within a transaction."""
+"""The tables of a store, within a transaction. Each speaker has a card, and some recordings."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
-from operator import itemgetter
+from collections.abc import Iterable, Mapping, Sequence
 from sqlite3 import Connection
 
 import msgspec
 
-from voxkin.errors import UnknownSpeakerError
+from voxkin.errors import StoreError
+from voxkin.frontend.inputs import InputKind
+from voxkin.model.model import Model
 from voxkin.model.voiceprint import Voiceprint
-from voxkin.store.names import checked_name, name_key
+from voxkin.store.cells import SPARE, Cells
 from voxkin.store.packing import pack, unpack
 from voxkin.store.replays import StoredRecording
+from voxkin.store.sketches import sketches
 
 ENOUGH_SECONDS = 20.0  # of speech: less can be verified against, with more inconclusive answers
-_NEAREST = 8  # recordings of other speakers, among which a replay is sought too
+CARDS, _RECORDINGS = Cells("cards"), Cells("voiceprints")
+SCHEMA = (
+    CARDS.schema,
+    _RECORDINGS.schema,
+    SPARE,
+    "CREATE TABLE lengths (voiceprint INTEGER PRIMARY KEY, seconds REAL NOT NULL)",
+    "CREATE INDEX by_length ON lengths (seconds)",
+    # The token tells this history from that of another file with as many revisions.
+    "CREATE TABLE changes (revision INTEGER PRIMARY KEY, token INTEGER, card INTEGER)",
+    "INSERT INTO changes VALUES (NULL, random(), 0)",
+)
+_DIGEST_BYTES = 32
+_NEAREST = 4  # longer recordings of any speaker, and as many shorter, in which a replay is sought
+_CHANGES_KEPT = 10_000  # a reader that is further behind starts again
 
 
 class Speaker(msgspec.Struct, frozen=True):
@@ -39,53 +53,54 @@ class Speaker(msgspec.Struct, frozen=True):
     seconds_needed: float
 
 
-def find(database: Connection, name: str) -> str | None:
-    """The stored name that is spelt so or, failing that, looks the same."""
-    name, key = checked_name(name), name_key(name)
-    for spelling in name, key:
-        if database.execute("SELECT 1 FROM recordings WHERE speaker = ?", [spelling]).fetchone():
-            return spelling
-    unusual = "SELECT DISTINCT speaker FROM recordings WHERE speaker GLOB ? OR speaker GLOB '*  *'"
-    alike = (each for (each,) in database.execute(unusual, ["*[^ -~]*"]) if name_key(each) == key)
-    return min(alike, default=None)
+class Card(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """All that a search needs of a speaker."""
+
+    name: str
+    recordings: list[int]  # cells
+    seconds: float
+    kind: InputKind | None  # None if a recording is damaged, so that nothing can be scored
+    sketches: dict[InputKind, bytes]
 
 
-def enrolled(database: Connection, name: str) -> str:
-    """As `find`, for a speaker who must be there."""
-    if (found := find(database, name)) is None:
-        raise UnknownSpeakerError(f"nobody is enrolled as {name!r}")
-    return found
+_DECODER = msgspec.msgpack.Decoder(Card)
 
 
-def recordings(database: Connection, name: str) -> list[StoredRecording]:
-    """A speaker's recordings."""
-    rows = database.execute("SELECT voiceprint FROM recordings WHERE speaker = ?", [name])
-    return [unpack(data) for (data,) in rows]
+def summarize(name: str, recordings: int, seconds: float) -> Speaker:
+    """A speaker as users see one."""
+    needed = max(ENOUGH_SECONDS - seconds, 0.0)
+    return Speaker(name, recordings, round(seconds, 2), round(needed, 2))
+
+
+def decode_card(content: memoryview) -> Card:
+    """The card in a cell that is not empty."""
+    try:
+        return _DECODER.decode(content)
+    except msgspec.DecodeError as error:
+        raise StoreError(f"a stored speaker is damaged ({error})") from error
+
+
+def card(database: Connection, cell: int) -> Card:
+    """The card in a cell."""
+    return decode_card(CARDS.get(database, cell))
+
+
+def packed(database: Connection, cell: int) -> dict[bytes, bytes]:
+    """The recordings on a card, as `pack` made them, by their digests."""
+    return _packed(database, card(database, cell).recordings)
 
 
 def nearest_in_length(database: Connection, seconds: float) -> list[StoredRecording]:
     """Of all speakers' recordings, the few that are likeliest to be one with so much speech."""
-    query = """SELECT voiceprint FROM recordings WHERE rowid IN
-        (SELECT rowid FROM recordings ORDER BY abs(seconds - ?) LIMIT ?)"""
-    return [unpack(data) for (data,) in database.execute(query, [seconds, _NEAREST])]
+    sides = "seconds >= ? ORDER BY seconds", "seconds < ? ORDER BY seconds DESC"
+    queries = (f"SELECT voiceprint FROM lengths WHERE {side} LIMIT {_NEAREST}" for side in sides)
+    cells = [cell for query in queries for (cell,) in database.execute(query, [seconds])]
+    return [each for cell in cells for each in unpacked(_packed(database, [cell]))]
 
 
-def digests(database: Connection, name: str) -> set[bytes]:
-    """The digests of a speaker's recordings."""
-    rows = database.execute("SELECT digest FROM recordings WHERE speaker = ?", [name])
-    return {digest for (digest,) in rows}
-
-
-def digest_of(recording: StoredRecording) -> bytes:
-    """Of the voiceprint alone, so that a recording is known with its fingerprint or without."""
-    return hashlib.sha256(pack(recording.voiceprint)).digest()
-
-
-def everyone(database: Connection) -> Iterator[tuple[str, Voiceprint]]:
-    """Each speaker's name and merged voiceprint."""
-    rows = database.execute("SELECT speaker, voiceprint FROM recordings ORDER BY speaker")
-    for name, group in groupby(rows, itemgetter(0)):
-        yield name, merged(unpack(data) for _, data in group)
+def unpacked(held: Mapping[bytes, bytes]) -> list[StoredRecording]:
+    """The recordings that `packed` gave."""
+    return list(map(unpack, held.values()))
 
 
 def merged(held: Iterable[StoredRecording]) -> Voiceprint:
@@ -93,29 +108,53 @@ def merged(held: Iterable[StoredRecording]) -> Voiceprint:
     return Voiceprint.merge([each.voiceprint for each in held])
 
 
-def speakers(database: Connection, name: str | None = None) -> list[Speaker]:
-    """All of them, or the one with this stored name."""
-    condition, values = ("", []) if name is None else ("WHERE speaker = ?", [name])
-    query = f"SELECT speaker, count(*), sum(seconds) FROM recordings {condition} GROUP BY speaker"
-    return [
-        Speaker(name, count, round(seconds, 2), round(max(ENOUGH_SECONDS - seconds, 0.0), 2))
-        for name, count, seconds in database.execute(query, values)
-    ]
+def digest_of(recording: StoredRecording) -> bytes:
+    """Of the voiceprint alone, so that a recording is known with its fingerprint or without."""
+    return hashlib.sha256(pack(recording.voiceprint)).digest()
 
 
-def add(
-    database: Connection, name: str, new: Mapping[bytes, StoredRecording], *, coarse: bool
-) -> None:
-    """`new` goes by `digest_of`, and `coarse` is as for `pack`."""
-    rows = (
-        (name, digest, each.voiceprint.seconds, pack(*each, coarse=coarse))
-        for digest, each in new.items()
+def write(
+    database: Connection, model: Model, speakers: Mapping[str, Mapping[bytes, bytes]]
+) -> list[Speaker]:
+    """Add speakers who have no card, each with recordings as `packed` gives them."""
+    held = [unpacked(each) for each in speakers.values()]
+    voiceprints, written = list(map(merged, held)), []
+    columns = speakers.items(), held, voiceprints, sketches(model, voiceprints)
+    for (name, own), recordings, voiceprint, sketch in zip(*columns, strict=True):
+        cells = [_RECORDINGS.put(database, digest + data) for digest, data in own.items()]
+        lengths = zip(cells, (each.voiceprint.seconds for each in recordings), strict=True)
+        database.executemany("INSERT INTO lengths VALUES (?, ?)", lengths)
+        _put(database, Card(name, cells, voiceprint.seconds, voiceprint.kind, sketch))
+        written.append(summarize(name, len(cells), voiceprint.seconds))
+    return written
+
+
+def write_damaged(database: Connection, name: str, held: Mapping[bytes, bytes]) -> None:
+    """Keep a speaker whose recordings cannot be read, so that they can be listed and removed."""
+    cells = [_RECORDINGS.put(database, digest + data) for digest, data in held.items()]
+    _put(database, Card(name, cells, 0, None, {}))
+
+
+def erase(database: Connection, cell: int) -> None:
+    """Zero a card and its recordings."""
+    for recording in card(database, cell).recordings:
+        _RECORDINGS.erase(database, recording)
+        database.execute("DELETE FROM lengths WHERE voiceprint = ?", [recording])
+    CARDS.erase(database, cell)
+    _note_change(database, cell)
+
+
+def _packed(database: Connection, cells: Sequence[int]) -> dict[bytes, bytes]:
+    contents = (_RECORDINGS.get(database, cell) for cell in cells)
+    return {bytes(each[:_DIGEST_BYTES]): bytes(each[_DIGEST_BYTES:]) for each in contents}
+
+
+def _put(database: Connection, new: Card) -> None:
+    _note_change(database, CARDS.put(database, msgspec.msgpack.encode(new)))
+
+
+def _note_change(database: Connection, cell: int) -> None:
+    database.execute("INSERT INTO changes VALUES (NULL, random(), ?)", [cell])
+    database.execute(
+        "DELETE FROM changes WHERE revision < last_insert_rowid() - ?", [_CHANGES_KEPT]
     )
-    database.executemany("INSERT OR REPLACE INTO recordings VALUES (?, ?, ?, ?)", rows)
-    database.execute("UPDATE revisions SET speakers = speakers + 1")
-
-
-def delete(database: Connection, name: str) -> None:
-    """Delete a speaker's recordings."""
-    database.execute("DELETE FROM recordings WHERE speaker = ?", [name])
-    database.execute("UPDATE revisions SET speakers = speakers + 1")

@@ -1,32 +1,33 @@
 """The store's public face: enrol, verify, identify, list and remove."""
 
-import threading
+import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from sqlite3 import Connection
 
 from msgspec.structs import replace
 
 from voxkin import artifact
-from voxkin.audio.reading import MAX_SECONDS, describe
+from voxkin.audio.reading import MAX_SECONDS
 from voxkin.audio.signal import Source
-from voxkin.errors import EnrollmentError, StoreError
+from voxkin.data.corpus import Utterance, read_people
+from voxkin.errors import StoreError
 from voxkin.files import PathLike
-from voxkin.model.band import Role
-from voxkin.model.decision import Decision, voided
-from voxkin.model.gallery import Gallery
-from voxkin.model.model import Model, as_model, checked_rate, decode_model, unusable
+from voxkin.frontend.inputs import FEATURES
+from voxkin.jobs.run import Run
+from voxkin.model.decision import Decision
+from voxkin.model.model import Model, as_model
 from voxkin.model.stream import Stream
 from voxkin.model.voiceprint import Voiceprint
 from voxkin.store import rows
-from voxkin.store.database import Database, default_path
-from voxkin.store.enrollment_checks import check_same_voice, checked_recording
+from voxkin.store.contents import Contents
+from voxkin.store.database import default_path
+from voxkin.store.enrollment import admit, commit, enroll_corpus
 from voxkin.store.identification import Identification, identify
-from voxkin.store.names import checked_name, new_name
-from voxkin.store.replays import REPLAY, StoredRecording, is_replay, read_recording
+from voxkin.store.matching import Searcher
 from voxkin.store.rows import Speaker
 from voxkin.store.streams import StoreStream
+from voxkin.store.verification import verify
 
 
 class Store:
@@ -71,12 +72,10 @@ class Store:
         max_seconds: float = MAX_SECONDS,
     ) -> None:
         self.path = default_path() if path is None else Path(path)
-        self._max_seconds, self._lock = max_seconds, threading.RLock()
-        self._model: tuple[bytes, Model] | None = None
-        self._gallery: tuple[object, list[str], Gallery] | None = None
+        self._max_seconds, self._searcher = max_seconds, Searcher()
         given = None if model is None else _storable(as_model(model))
         first_model = (lambda: artifact.encode(as_model(given))) if create else None
-        self._database = Database(self.path, first_model)
+        self._contents = Contents(self.path, first_model)
         if given and given.identity != self.model.identity:
             raise StoreError(
                 f"{self.path}: was made with another model, which its voiceprints need"
@@ -85,8 +84,7 @@ class Store:
     @property
     def model(self) -> Model:
         """The store's own model."""
-        with self._database.reading() as database:
-            return self._model_in(database)
+        return self._contents.model
 
     def recalibrate(self, model: Model) -> None:
         """Take a new calibration of the store's own model. Voiceprints stay as they are.
@@ -101,14 +99,32 @@ class Store:
         VoxkinError
             With the code `bad_store`, if it is a calibration of another model.
         """
-        with self._database.writing() as database:
-            if _storable(model).identity != self._model_in(database).identity:
+        with self._contents.file.writing() as database:
+            if _storable(model).identity != (old := self._contents.model_in(database)).identity:
                 raise StoreError(f"{self.path}: only a calibration of its own model can be taken")
-            database.execute("UPDATE model SET file = ?", [artifact.encode(model)])
-            database.execute("UPDATE revisions SET model = model + 1, speakers = speakers + 1")
+            if artifact.fingerprint(model) != artifact.fingerprint(old):
+                database.execute("DELETE FROM model WHERE rowid < (SELECT max(rowid) FROM model)")
+                database.execute("INSERT INTO model VALUES (?)", [artifact.encode(model)])
+
+    def undo_calibration(self) -> None:
+        """Go back to the model as it was before the last `recalibrate` that changed it.
+
+        Raises
+        ------
+        VoxkinError
+            With the code `bad_store`, if there is none to undo. Only the last one can be.
+        """
+        newer = "DELETE FROM model WHERE rowid > (SELECT min(rowid) FROM model)"
+        with self._contents.file.writing() as database:
+            if not database.execute(newer).rowcount:
+                raise StoreError(f"{self.path}: has no calibration to undo")
 
     def enroll(
-        self, name: str, *sources: Source, channel: int | None = None, force: bool = False
+        self,
+        name: str,
+        *sources: Source | Voiceprint,
+        channel: int | None = None,
+        force: bool = False,
     ) -> Speaker:
         """Enrol a speaker, or add to their enrolment. All the recordings are added, or none.
 
@@ -116,7 +132,7 @@ class Store:
         ----------
         name : str
             Up to 200 characters. Names that look the same are one speaker.
-        *sources : path, Recording, bytes, binary file or (samples, rate)
+        *sources : path, Recording, bytes, binary file, (samples, rate) or Voiceprint
             The recordings.
         channel : int, optional
             The channel to take from a file that has several, counted from 0.
@@ -134,31 +150,62 @@ class Store:
             With the code `no_speech`, `two_voices`, `other_voice` or `bad_name` if the enrolment is
             refused, and `bad_audio` if a recording cannot be read.
         """
-        fresh, model = new_name(checked_name(name)), self.model
-        if not sources:
-            raise EnrollmentError("enrolling needs at least one recording", code="no_speech")
-        admit = partial(
-            checked_recording, model, channel=channel, max_seconds=self._max_seconds, force=force
-        )
-        new = {
-            rows.digest_of(recording := admit(each)): (describe(each), recording)
-            for each in sources
-        }
-        with self._database.writing() as database:
-            if model.identity != self._model_in(database).identity:
-                raise StoreError(f"{self.path}: was replaced meanwhile, so nothing was enrolled")
-            name = rows.find(database, name) or fresh
-            known = rows.digests(database, name)
-            if not force and (added := [new[digest] for digest in new if digest not in known]):
-                check_same_voice(
-                    model,
-                    [source for source, _ in added],
-                    [recording.voiceprint for _, recording in added],
-                    [recording.voiceprint for recording in rows.recordings(database, name)],
-                )
-            recordings = {digest: recording for digest, (_, recording) in new.items()}
-            rows.add(database, name, recordings, coarse=model.coarse_voiceprints)
-            return rows.speakers(database, name)[0]
+        model, most = self.model, self._max_seconds
+        new = admit(model, name, sources, channel=channel, max_seconds=most, force=force)
+        enrolled, refusals = commit(self._contents, model, {name: new}, force=force)
+        if refusals:
+            raise refusals[0]
+        return enrolled[0]
+
+    def enroll_all(
+        self,
+        corpus: PathLike | Sequence[Utterance],
+        *,
+        root: PathLike | None = None,
+        channel: int | None = None,
+        force: bool = False,
+        run: Run = Run(),
+    ) -> list[Speaker]:
+        """Enrol every speaker of a corpus, as `enroll` would. It is safe to run again.
+
+        Parameters
+        ----------
+        corpus : path or sequence of Utterance
+            In any form that `read_corpus` takes. In a flat folder, each file names its speaker.
+        root : path, optional
+            The folder that listed paths start from. By default it is the list's own.
+        channel : int, optional
+            The channel to take from files that have several, counted from 0.
+        force : bool
+            Skip the checks for another voice and for a second one.
+        run : Run
+            Where the work is done, and who hears of its progress.
+
+        Returns
+        -------
+        list of Speaker
+            Those who were enrolled.
+
+        Raises
+        ------
+        VoxkinError
+            At the end, with every speaker who was refused, unless `Run.skip_bad` is set. The others
+            stay enrolled.
+
+        Examples
+        --------
+        >>> people = [voxkin.Utterance(voxkin.Recording(f"{clips}-cori-1.ogg"), "cori")]
+        >>> [each.name for each in voxkin.Store("watched.db").enroll_all(people)]
+        ['cori']
+        """
+        model = self.model
+        if isinstance(corpus, str | os.PathLike):
+            corpus = read_people(corpus, root=root, features=model.bands[0].kind is FEATURES)[0]
+        read = partial(admit, model, channel=channel, max_seconds=self._max_seconds, force=force)
+        with run.started():
+            return enroll_corpus(
+                self._contents, model, corpus, read, force=force, skip_bad=run.skip_bad
+            )
 
     def voiceprint(self, name: str) -> Voiceprint:
         """Merge all of a speaker's recordings.
@@ -178,25 +225,27 @@ class Store:
         VoxkinError
             With the code `unknown_speaker`, if nobody has that name.
         """
-        with self._database.reading() as database:
-            held = rows.recordings(database, rows.enrolled(database, name))
-            return replace(rows.merged(held), model=self._model_in(database).identity)
+        with self._contents.reading() as (database, model, index):
+            held = rows.packed(database, index.enrolled(database, name))
+        return replace(rows.merged(rows.unpacked(held)), model=model.identity)
 
     def verify(
         self,
         name: str,
-        source: Source,
+        source: Source | Voiceprint,
         *,
         channel: int | None = None,
         false_accept_rate: float | None = None,
     ) -> Decision:
         """Decide whether a recording is of an enrolled speaker.
 
+        The other speakers who sound most like it show how well a stranger would match.
+
         Parameters
         ----------
         name : str
             The enrolled speaker.
-        source : path, Recording, bytes, binary file or (samples, rate)
+        source : path, Recording, bytes, binary file, (samples, rate) or Voiceprint
             The recording.
         channel : int, optional
             The channel to take from a file that has several, counted from 0.
@@ -221,10 +270,8 @@ class Store:
         >>> [store.verify("cori", f"{clips}-{who}-2.ogg").decision for who in ("cori", "john")]
         ['accept', 'reject']
         """
-        with self._database.reading() as database:
-            held = rows.recordings(database, rows.enrolled(database, name))
-            model = self._model_in(database)
-        return self._verify(model, held, source, false_accept_rate, channel, self._max_seconds)
+        options = {"channel": channel, "max_seconds": self._max_seconds}
+        return verify(self._contents, self._searcher, name, source, false_accept_rate, **options)
 
     def stream(self, name: str, rate: int, *, false_accept_rate: float | None = None) -> Stream:
         """Verify audio while it arrives.
@@ -248,26 +295,11 @@ class Store:
         VoxkinError
             With the code `unknown_speaker`, if nobody has that name.
         """
-        with self._database.reading() as database:
-            name, model = rows.enrolled(database, name), self._model_in(database)
-            held, digests = rows.recordings(database, name), rows.digests(database, name)
-
-        def is_enrolled() -> bool:
-            with self._database.reading() as database:
-                return digests <= rows.digests(database, name)
-
-        return StoreStream(
-            model,
-            rows.merged(held),
-            rate,
-            false_accept_rate=false_accept_rate,
-            verify=partial(self._verify, model, held),
-            is_enrolled=is_enrolled,
-        )
+        return StoreStream(self._contents, self._searcher, name, rate, false_accept_rate)
 
     def identify(
         self,
-        source: Source,
+        source: Source | Voiceprint,
         *,
         top: int = 5,
         channel: int | None = None,
@@ -277,7 +309,7 @@ class Store:
 
         Parameters
         ----------
-        source : path, Recording, bytes, binary file or (samples, rate)
+        source : path, Recording, bytes, binary file, (samples, rate) or Voiceprint
             The recording.
         top : int
             How many speakers to rank.
@@ -295,19 +327,8 @@ class Store:
         VoxkinError
             With the code `bad_audio`, if the recording cannot be read.
         """
-        model = self.model
-        rate = checked_rate(model, false_accept_rate)
-        test = read_recording(
-            partial(model.voiceprint, source, channel=channel, max_seconds=self._max_seconds)
-        )
-        with self._database.reading() as database:
-            if model.identity != (current := self._model_in(database)).identity:
-                raise StoreError(f"{self.path}: was replaced meanwhile; try again")
-            result = identify(current, *self._everyone(database), test.voiceprint, rate, top)
-            held = rows.recordings(database, result.ranking[0].name) if result.ranking else []
-        if is_replay(model, test, held):
-            return replace(result, decision="inconclusive", speaker=None, reason=REPLAY)
-        return result
+        options = {"channel": channel, "max_seconds": self._max_seconds}
+        return identify(self._contents, self._searcher, source, false_accept_rate, top, **options)
 
     def speakers(self) -> list[Speaker]:
         """List the enrolled speakers.
@@ -317,8 +338,8 @@ class Store:
         list of Speaker
             In the order of their names.
         """
-        with self._database.reading() as database:
-            return rows.speakers(database)
+        with self._contents.reading() as (database, _, index):
+            return index.speakers(database)
 
     def remove(self, name: str) -> None:
         """Remove a speaker, so that no byte of them stays in the file.
@@ -333,58 +354,10 @@ class Store:
         VoxkinError
             With the code `unknown_speaker`, if nobody has that name.
         """
-        with self._database.writing() as database:
-            rows.delete(database, rows.enrolled(database, name))
-        self._gallery = None
-        self._database.scrub()
-
-    def _verify(
-        self,
-        model: Model,
-        held: Sequence[StoredRecording],
-        source: Source,
-        false_accept_rate: float | None,
-        channel: int | None = None,
-        max_seconds: float = MAX_SECONDS,
-    ) -> Decision:
-        rate, enrollment = checked_rate(model, false_accept_rate), rows.merged(held)
-        role: Role = "test" if all(len(each.fingerprint) for each in held) else "either"
-        reading = partial(
-            model.voiceprint,
-            source,
-            role,
-            channel=channel,
-            against=[enrollment.kind],
-            max_seconds=max_seconds,
-        )
-        test = read_recording(reading)
-        decision = model.compare(enrollment, test.voiceprint, false_accept_rate=rate)
-        if reason := unusable(model, source, "test", test.voiceprint):
-            return replace(decision, reason=reason)
-        if decision:  # one person may be enrolled under two names
-            with self._database.reading() as database:
-                if self._model_in(database) is model:
-                    held = [*held, *rows.nearest_in_length(database, test.voiceprint.seconds)]
-        return voided(decision, REPLAY) if is_replay(model, test, held) else decision
-
-    def _model_in(self, database: Connection) -> Model:
-        """Known by its header, which holds its checksum: the whole file may have been replaced."""
-        header = self._database.model_header(database)
-        with self._lock:
-            if self._model is None or self._model[0] != header:
-                (file,) = database.execute("SELECT file FROM model").fetchone()
-                self._model = header, decode_model(file, str(self.path))
-            return self._model[1]
-
-    def _everyone(self, database: Connection) -> tuple[list[str], Gallery]:
-        version = self._database.version(database)
-        with self._lock:
-            loaded = self._gallery
-            if loaded is None or loaded[0] != version:
-                merged = dict(rows.everyone(database))
-                gallery = Gallery(self._model_in(database), list(merged.values()))
-                self._gallery = loaded = version, list(merged), gallery
-            return loaded[1:]
+        with self._contents.writing() as (database, _, index):
+            rows.erase(database, index.enrolled(database, name))
+        self._searcher.forget()
+        self._contents.file.empty_log()
 
 
 def _storable(model: Model) -> Model:

@@ -1,12 +1,15 @@
 """A stream that answers to its store for as long as it is open."""
 
-from collections.abc import Callable
+from contextlib import suppress
 
 from voxkin.audio.signal import Audio
+from voxkin.errors import UnknownSpeakerError
 from voxkin.model.decision import Decision, voided
-from voxkin.model.model import Model
 from voxkin.model.stream import Stream
-from voxkin.model.voiceprint import Voiceprint
+from voxkin.store import rows
+from voxkin.store.contents import Contents
+from voxkin.store.matching import Searcher
+from voxkin.store.verification import verify
 
 _REMOVED = "the speaker was removed from the store while the stream was open"
 
@@ -16,15 +19,16 @@ class StoreStream(Stream):
 
     def __init__(
         self,
-        model: Model,
-        enrollment: Voiceprint,
+        contents: Contents,
+        searcher: Searcher,
+        name: str,
         rate: int,
-        *,
         false_accept_rate: float | None,
-        verify: Callable[[Audio, float], Decision],
-        is_enrolled: Callable[[], bool],
     ) -> None:
-        self._verify, self._is_enrolled = verify, is_enrolled
+        with contents.reading() as (database, model, index):
+            held = rows.packed(database, index.enrolled(database, name))
+        self._contents, self._searcher, self._name = contents, searcher, name
+        self._digests, enrollment = set(held), rows.merged(rows.unpacked(held))
         super().__init__(model, enrollment, rate, false_accept_rate=false_accept_rate)
 
     @property
@@ -35,5 +39,14 @@ class StoreStream(Stream):
         return self._decision
 
     def _compare(self, audio: Audio, false_accept_rate: float) -> Decision:
-        decision = self._verify(audio, false_accept_rate)
-        return decision if self._is_enrolled() else voided(decision, _REMOVED)
+        with suppress(UnknownSpeakerError):
+            decision = verify(self._contents, self._searcher, self._name, audio, false_accept_rate)
+            if self._is_enrolled():
+                return decision
+        return voided(super()._compare(audio, false_accept_rate), _REMOVED)
+
+    def _is_enrolled(self) -> bool:
+        """By their recordings, since another person may have taken the name."""
+        with self._contents.reading() as (database, _, index):
+            cell = index.find(database, self._name)
+            return cell is not None and self._digests <= rows.packed(database, cell).keys()

@@ -6,8 +6,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from voxkin.arrays import Array
-from voxkin.backend.calibration import Calibration, bounded, softplus
+from voxkin.backend.calibration import Calibration
 from voxkin.backend.evidence import Evidence
+from voxkin.backend.ratios import bounded, softplus
 
 _PRIOR = 0.2  # of a target, in the loss: decisions are taken on the cautious side
 _RIDGE = 2e-4  # pulls towards equal weights, and towards no effect of duration
@@ -56,7 +57,7 @@ def fit_calibration(trials: CalibrationTrials) -> tuple[Calibration, Array]:
         fitted = _regress(others, whole) if 0 < others.labels.mean() < 1 else whole
         held_out[folds[:, 0] == fold] = fitted(tested.evidence)
     impostors = held_out[~labels]
-    telling = min(len(impostors), _TRIALS_PER_PAIR * _distinct(trials.speakers[~labels]))
+    telling = min(len(impostors), _TRIALS_PER_PAIR * count_distinct(trials.speakers[~labels]))
     spent = np.geomspace(min(_ERRORS_NEEDED / telling, 0.4), 0.5, 60)
     rates = spent / SPENT
     thresholds = np.maximum(np.quantile(impostors, 1 - spent), least_thresholds(rates))
@@ -76,7 +77,7 @@ def _regress(trials: CalibrationTrials, like: Calibration | None = None) -> Cali
 
     labels, nothing = trials.labels, np.empty(0)
     # n pairs of sessions cannot show that an error is rarer than one in n.
-    pairs = [_distinct(trials.sessions[chosen]) for chosen in (labels, ~labels)]
+    pairs = [count_distinct(trials.sessions[chosen]) for chosen in (labels, ~labels)]
     scores, seconds = trials.evidence.scores, trials.evidence.seconds
     impostors = scores[~labels]
     blank = like or Calibration(
@@ -102,5 +103,6 @@ def _regress(trials: CalibrationTrials, like: Calibration | None = None) -> Cali
     return replace(blank, weights=minimize(loss, blank.weights, jac=True, method="BFGS").x)
 
 
-def _distinct(pairs: Array) -> int:
+def count_distinct(pairs: Array) -> int:
+    """How many of the (pairs, 2) differ, in either order."""
     return len(np.unique(pairs.min(axis=1).astype(np.int64) << 32 | pairs.max(axis=1)))

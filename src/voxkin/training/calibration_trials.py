@@ -1,23 +1,23 @@
 """Trials for calibration: excerpts of many lengths, paired across sessions and within genders."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-import msgspec
 import numpy as np
 
 from voxkin import parallel
 from voxkin.arrays import Array
 from voxkin.audio.augmentation import telephone_call
 from voxkin.audio.signal import Audio
-from voxkin.backend.pairs import Pairs
-from voxkin.frontend.inputs import TELEPHONE, WIDEBAND, InputKind, Piece, read_input
+from voxkin.backend.evidence import Evidence
+from voxkin.backend.pairs import Pairs, groups
+from voxkin.frontend.inputs import TELEPHONE, WIDEBAND, Piece, read_input
 from voxkin.frontend.speech import Speech
 from voxkin.frontend.voicing import VadSettings
 from voxkin.model.band import CONDITION
-from voxkin.model.gallery import Gallery, TrialScores
+from voxkin.model.gallery import KINDS, Gallery, band_pair, group_by_bands
 from voxkin.model.model import Model
 from voxkin.model.voiceprint import Voiceprint, reduce_piece
 from voxkin.training.calibration import CalibrationTrials
@@ -27,50 +27,111 @@ _SECONDS = (3, 5, 8, 12, 20, 30, 100)  # of audio
 _MAX_RECORDINGS = 400  # about 3,000 excerpts, and up to four million pairs
 _MAX_IMPOSTORS = 400_000  # trials, in all
 _FEMALE_HERTZ = 160
+_TESTS_AT_ONCE = 128
+Result = TypeVar("Result")
 
 
-class _Excerpts(NamedTuple):
+class Excerpts(NamedTuple):
+    """Parts of a corpus's recordings, and the trials between them."""
+
     voiceprints: list[Voiceprint]
+    speakers: Array  # of each, numbered
+    sessions: Array
+    across_sessions: bool  # or else a target may be two parts of one recording
+    pairs: dict[str, Pairs]  # by their pair of bands, in the order of their tests
+    mean_conditions: dict[str, Array]
+
+    def labels(self, pairs: Pairs) -> Array:
+        """Whether each trial is a target."""
+        same: Array = self.speakers[pairs.enroll] == self.speakers[pairs.test]
+        return same
+
+
+class Job(NamedTuple):
+    """The trials of a few tests."""
+
+    tests: list[Voiceprint]
+    pairs: Pairs  # into all the excerpts, and into these tests
+    speakers: Array  # (trials, 2)
+
+
+class _Taken(NamedTuple):
+    voiceprints: list[Voiceprint]
+    spans: list[tuple[float, float]]  # seconds
     pitch: float  # the median, which stands in for a missing gender
 
 
-def calibration_trials(
-    model: Model, utterances: Sequence[ScannedUtterance], *, simulate_calls: bool
-) -> tuple[dict[str, CalibrationTrials], dict[InputKind, Array]]:
-    """Scored trials by their pair of bands, and the mean condition of each band's excerpts."""
+def take_excerpts(
+    model: Model,
+    utterances: Sequence[ScannedUtterance],
+    *,
+    simulate_calls: bool = False,
+    across_sessions: bool = True,
+) -> Excerpts:
+    """Embed excerpts of the recordings, and pair them."""
     utterances = _limited(utterances)
-    taken = list(parallel.each(partial(_excerpts, model, simulate_calls), utterances, "Excerpts"))
+    take = partial(_take, model, simulate_calls, across_sessions)
+    taken = list(parallel.each(take, utterances, "Excerpts"))
     excerpts = [each for recording in taken for each in recording.voiceprints]
     owners = np.repeat(np.arange(len(utterances)), [len(each.voiceprints) for each in taken])
-    speakers = np.unique([utterance.speaker for utterance in utterances], return_inverse=True)[1]
-    sessions = np.unique([f"{e.speaker}/{e.session_key}" for e in utterances], return_inverse=True)[
-        1
-    ]
+    speakers = _numbered([each.speaker for each in utterances])
+    sessions = _numbered([f"{each.speaker}/{each.session_key}" for each in utterances])[owners]
     pitches = np.bincount(speakers, [each.pitch for each in taken]) / np.bincount(speakers)
     guesses = np.where(pitches[speakers] > _FEMALE_HERTZ, "f", "m")
-    genders = np.array(
-        [utterance.gender or guess for utterance, guess in zip(utterances, guesses, strict=True)]
+    genders = np.array([it.gender or guess for it, guess in zip(utterances, guesses, strict=True)])
+    apart = sessions[:, None] != sessions
+    if not across_sessions:
+        starts, ends = np.reshape([span for each in taken for span in each.spans], (-1, 2)).T
+        apart = (owners[:, None] != owners) | (starts[:, None] >= ends) | (ends[:, None] <= starts)
+    pairs = _pairs(speakers[owners], apart, genders[owners])
+    kinds = np.array([KINDS.index(each.kind) for each in excerpts], int)[np.column_stack(pairs)]
+    by_bands = group_by_bands(kinds, np.arange(len(kinds)))
+    return Excerpts(
+        excerpts,
+        speakers[owners],
+        sessions,
+        across_sessions,
+        {bands: pairs.where(trials) for bands, trials in by_bands.items()},
+        _mean_conditions(excerpts),
     )
-    pairs = _pairs(speakers[owners], sessions[owners], genders[owners])
-    if not len(pairs.test):
-        return {}, {}
-    batches = np.array_split(np.arange(len(pairs.test)), 1 + len(excerpts) // 128)
-    means = _mean_conditions(excerpts)
-    centered = msgspec.structs.replace(model, mean_conditions=model.mean_conditions | means)
-    score = partial(Gallery(centered, excerpts).score, excerpts)
-    parts = parallel.each(score, [pairs.where(batch) for batch in batches], "Scoring")
-    scored, sides = TrialScores.joined(list(parts)), owners[np.column_stack(pairs)]
-    found = CalibrationTrials(scored.evidence, speakers[sides], sessions[sides])
-    return {bands: found.where(trials) for bands, trials in scored.by_bands().items()}, means
 
 
-def _mean_conditions(excerpts: Sequence[Voiceprint]) -> dict[InputKind, Array]:
-    """The mean condition of each band's own recordings."""
+def scored_trials(model: Model, excerpts: Excerpts, bands: str) -> CalibrationTrials:
+    """The trials of one pair of bands."""
+    pairs, gallery = excerpts.pairs[bands], Gallery(model, excerpts.voiceprints)
+    evidence = Evidence.joined(in_batches(partial(_evidence, gallery), excerpts, pairs))
+    sides = np.column_stack(pairs)
+    return CalibrationTrials(evidence, excerpts.speakers[sides], excerpts.sessions[sides])
+
+
+def in_batches(function: Callable[[Job], Result], excerpts: Excerpts, pairs: Pairs) -> list[Result]:
+    """Work through trials that are in the order of their tests."""
+    jobs = []
+    for _, trials in groups(pairs.test // _TESTS_AT_ONCE):
+        chosen = pairs.where(trials)
+        needed, places = np.unique(chosen.test, return_inverse=True)
+        tests = [excerpts.voiceprints[each] for each in needed]
+        speakers = excerpts.speakers[np.column_stack(chosen)]
+        jobs.append(Job(tests, Pairs(chosen.enroll, places), speakers))
+    return list(parallel.each(function, jobs, "Scoring"))
+
+
+def _evidence(gallery: Gallery, job: Job) -> Evidence:
+    return gallery.score(job.tests, job.pairs).evidence
+
+
+def _numbered(names: Sequence[str]) -> Array:
+    return np.unique(names, return_inverse=True)[1]
+
+
+def _mean_conditions(excerpts: Sequence[Voiceprint]) -> dict[str, Array]:
+    """For each pair of bands, the mean condition of the narrower one's own recordings."""
     conditions = defaultdict(list)
     for each in excerpts:
         if (condition := each.statistics[each.kind].summaries.get(CONDITION)) is not None:
             conditions[each.kind].append(condition[1:])
-    return {kind: np.mean(rows, axis=0) for kind, rows in conditions.items()}
+    means = {kind: np.mean(rows, axis=0) for kind, rows in conditions.items()}
+    return {band_pair(a, b): means[a.narrower(b)] for a in means for b in means}
 
 
 def _limited(utterances: Sequence[ScannedUtterance]) -> list[ScannedUtterance]:
@@ -87,7 +148,9 @@ def _limited(utterances: Sequence[ScannedUtterance]) -> list[ScannedUtterance]:
     return [utterance for _, utterance in sorted(ranked, key=lambda row: row[0])[:_MAX_RECORDINGS]]
 
 
-def _excerpts(model: Model, simulate_calls: bool, utterance: ScannedUtterance) -> _Excerpts:
+def _take(
+    model: Model, simulate_calls: bool, across_sessions: bool, utterance: ScannedUtterance
+) -> _Taken:
     piece, random = next(read_input(utterance.recording)), utterance.random(2)
     versions: list[Piece] = [piece]
     pitch = 0.0
@@ -97,21 +160,34 @@ def _excerpts(model: Model, simulate_calls: bool, utterance: ScannedUtterance) -
         voicing = Speech(piece, TELEPHONE.rate).voicing
         voiced = voicing.pitch[voicing.voiced(VadSettings())]
         pitch = float(np.median(voiced)) if len(voiced) else 0.0
-    excerpts = []
+    taken = _Taken([], [], pitch)
     for version in versions:
-        for seconds in sorted({min(seconds, piece.seconds) for seconds in _SECONDS}):
-            start = random.uniform(0, piece.seconds - seconds)
-            excerpt = version.between(start, start + seconds)
-            excerpts.append(
-                reduce_piece(excerpt, model.bands, "either", channel_type=utterance.channel_type)
+        for span in _spans(piece.seconds, random) if across_sessions else _halves(piece.seconds):
+            excerpt = version.between(*span)
+            found = reduce_piece(
+                excerpt, model.bands, "either", channel_type=utterance.channel_type
             )
-    return _Excerpts([each for each in excerpts if not model.rules.why_unusable(each)], pitch)
+            if not model.rules.why_unusable(found):
+                taken.voiceprints.append(found)
+                taken.spans.append(span)
+    return taken
 
 
-def _pairs(speakers: Array, sessions: Array, genders: Array) -> Pairs:
-    """In the order of their tests."""
+def _spans(length: float, random: np.random.Generator) -> Iterator[tuple[float, float]]:
+    for seconds in sorted({min(seconds, length) for seconds in _SECONDS}):
+        yield (start := random.uniform(0, length - seconds)), start + seconds
+
+
+def _halves(length: float) -> list[tuple[float, float]]:
+    """The whole, both halves and, of a long recording, a short test."""
+    end = min(length, _SECONDS[-1])
+    return [(0, end), (0, end / 2), (end / 2, end), *[(end - 5, end)] * (end > 15)]
+
+
+def _pairs(speakers: Array, apart: Array, genders: Array) -> Pairs:
+    """In the order of their tests. Two excerpts of one speaker must be `apart`."""
     same = speakers[:, None] == speakers
     impostors = ~same & (genders[:, None] == genders)
     share = _MAX_IMPOSTORS / max(impostors.sum(), 1)
     impostors &= np.random.default_rng(0).random(impostors.shape, np.float32) < share
-    return Pairs(*np.nonzero(impostors | same & (sessions[:, None] != sessions))).swapped()
+    return Pairs(*np.nonzero(impostors | same & apart)).swapped()

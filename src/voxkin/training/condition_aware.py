@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.backend.calibration import softplus
-from voxkin.backend.condition_aware import ConditionAwareCalibration, weighted
+from voxkin.backend.condition_aware import ConditionAwareCalibration
+from voxkin.backend.ratios import softplus, weighted
 from voxkin.frontend.inputs import TELEPHONE, WIDEBAND
 from voxkin.model.gallery import band_pair
 
 _PRIOR = 0.1  # of a target, in the loss
 _RIDGE = 2e-4
 _OWN = 0.5  # how freely telephone trials may differ from wideband ones
-_STRICT_LLR, _TOLERATED = 3, 0.005  # a group with more impostors above that ratio gains weight
+_STRICT_LLR, TOLERATED = 3, 0.005  # a group with more impostors above that ratio gains weight
 _REWEIGHTINGS = 3
 
 
@@ -33,25 +33,14 @@ def fit_condition_aware(
 ) -> dict[str, ConditionAwareCalibration]:
     """A calibration for each pair of bands, with no thresholds yet.
 
-    It is a prior-weighted logistic regression, in which the bands share most of their weights.
-    Groups whose impostors score highest count for more, since the rate must hold in each.
+    The bands share most of their weights.
     """
     moments = np.stack([trials.inputs.mean(axis=0), trials.inputs.std(axis=0) + 1e-9])
     scores, cues = np.hsplit((trials.inputs - moments[0]) / moments[1], [2 * subsystems])
     cues = np.pad(cues, [(0, 0), (1, 0)], constant_values=1)
     sharing = _sharing(trials.wideband)
     design = np.hstack([cues, cues * sharing[:, :1], sharing[:, 1:]]).astype(np.float32)
-    labels, groups = trials.labels, np.unique(trials.groups, return_inverse=True)[1]
-    shares = trials.weights / np.bincount(labels, trials.weights)[labels.astype(int)]
-    shares *= np.where(labels, _PRIOR, 1 - _PRIOR)
-    raised, weights = shares, np.zeros((design.shape[1], 1 + scores.shape[1]))
-    for _ in range(1 + _REWEIGHTINGS):
-        weights = _regress(design, scores, labels, raised, weights)
-        high = (1 + np.tanh(weighted(scores, design @ weights) - _STRICT_LLR)) / 2  # a soft count
-        rates = np.bincount(groups, shares * ~labels * high) / np.bincount(groups, shares * ~labels)
-        raised = np.where(
-            labels, shares, np.maximum(shares, raised * np.sqrt(rates / _TOLERATED)[groups])
-        )
+    weights = fit_weights(design, scores, trials.labels, trials.weights, trials.groups)
     common, telephone, mixed = np.split(weights, [cues.shape[1], 2 * cues.shape[1]])
     nothing, found = np.empty(0), {}
     for kinds in product((TELEPHONE, WIDEBAND), repeat=2):
@@ -60,6 +49,33 @@ def fit_condition_aware(
         summed[0] += own[1:] @ mixed
         found[band_pair(*kinds)] = ConditionAwareCalibration(
             bounds, nothing, nothing, moments, summed
+        )
+    return found
+
+
+def fit_weights(
+    cues: Array,
+    scores: Array,
+    labels: Array,
+    weights: Array,
+    groups: Array,
+    tolerated: Array | float = TOLERATED,
+) -> Array:
+    """(cues, 1 + scores) for `weighted`, by prior-weighted logistic regression.
+
+    Groups whose impostors score highest count for more, since the rate must hold in each.
+    """
+    groups = np.unique(groups, return_inverse=True)[1]
+    shares = weights / np.bincount(labels, weights)[labels.astype(int)]
+    shares *= np.where(labels, _PRIOR, 1 - _PRIOR)
+    impostors = shares * ~labels
+    raised, found = shares, np.zeros((cues.shape[1], 1 + scores.shape[1]))
+    for _ in range(1 + _REWEIGHTINGS):
+        found = _regress(cues, scores, labels, raised, found)
+        high = (1 + np.tanh(weighted(scores, cues @ found) - _STRICT_LLR)) / 2  # a soft count
+        rates = np.bincount(groups, impostors * high) / (np.bincount(groups, impostors) + 1e-30)
+        raised = np.where(
+            labels, shares, np.maximum(shares, raised * np.sqrt(rates[groups] / tolerated))
         )
     return found
 
