@@ -4,12 +4,10 @@ python benchmarks/product.py DATA [PART ...]
 """
 
 import os
-import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -27,7 +25,6 @@ from voxkin.embedders.network import Network
 from voxkin.frontend.cepstra import static_features
 from voxkin.frontend.frames import Spectral
 from voxkin.frontend.inputs import WIDEBAND
-from voxkin.store.packing import pack
 from voxkin.training.systems.neural import Neural
 
 WATCHED = """
@@ -155,18 +152,6 @@ def threads(data: Path, scratch: Path):
             yield [f"{name} `{system}`", f"{two:.2f} s, {one / two:.2f}× one thread", ""]
 
 
-def crowd(data: Path, scratch: Path):
-    """One voiceprint under many names: ranking costs the same whatever they hold."""
-    store = voxkin.Store(scratch / "crowd.db")
-    voiceprint = pack(store.model.voiceprint(clips(data)[0], "enrollment"), coarse=True)
-    with closing(sqlite3.connect(store.path)) as database, database:
-        rows = ((f"speaker {n}", b"", 5, voiceprint) for n in range(100_000))
-        database.executemany("INSERT INTO recordings VALUES (?, ?, ?, ?)", rows)
-    loading, *ranking = (timed(partial(store.identify, clip)) for clip in clips(data)[:4])
-    yield ["Loading 100,000 voiceprints", f"{loading:.0f} s", f"{len(voiceprint):,} bytes each"]
-    yield ["Ranking them", f"{min(ranking):.2f} s", ""]
-
-
 def paper_systems(data: Path, scratch: Path):
     corpus, model = data / "phone/train.csv", scratch / "model"
     scoring = "score", data / "phone/long.txt", "--model", model, "-o", scratch / "scores"
@@ -197,7 +182,7 @@ def scale(data: Path, scratch: Path):
 
 PARTS = {
     each.__name__: each
-    for each in (commands, intake, long_files, long_lists, threads, crowd, paper_systems, scale)
+    for each in (commands, intake, long_files, long_lists, threads, paper_systems, scale)
 }
 
 

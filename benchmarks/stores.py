@@ -2,7 +2,7 @@
 
     PYTHONPATH=recipes python benchmarks/stores.py DATA [--model MODEL] [PART ...]
 
-The built-in model's weights were tuned on these populations: `recipes/neighbors.py` leaves each out.
+The built-in weights were tuned on these populations. `recipes/neighbors.py` leaves each out.
 """
 
 import argparse
@@ -72,20 +72,17 @@ def people(heard: list[Heard]) -> list[Heard]:
 
 def outcomes(store: voxkin.Store, claimed: list[Heard], heard: list[Heard]):
     """Each trial's label and acceptance. Impostors are of the claimed gender, and not enrolled."""
-    names, enrolled = set(map(name, claimed)), len(store.speakers())
+    names, enrolled, thresholds = set(map(name, claimed)), len(store.speakers()), {}
     for test in (each for each in heard if not each.enrolled):
         mine = [it for it in claimed if it.gender == test.gender and it.session != test.session]
         mine = [it for it in mine if it.person == test.person or name(test) not in names]
         if mine:  # a ranking holds the ratios that `verify` gives
             ranking = store.identify(test.voiceprint, top=enrolled).ranking
             llrs = {each.name: each.llr for each in ranking}
-            thresholds = {
-                kind: store.verify(name(each), test.voiceprint).threshold
-                for kind, each in {it.voiceprint.kind: it for it in mine}.items()
-            }
             for each in mine:
-                least = thresholds[each.voiceprint.kind] or np.inf
-                yield each.person == test.person, llrs[name(each)] >= least
+                if (kinds := (each.voiceprint.kind, test.voiceprint.kind)) not in thresholds:
+                    thresholds[kinds] = store.verify(name(each), test.voiceprint).threshold
+                yield each.person == test.person, llrs[name(each)] >= thresholds[kinds]
 
 
 def rates(found) -> str:
@@ -151,7 +148,7 @@ def calibration(bench: Bench) -> None:
 
 
 def identification(bench: Bench) -> None:
-    """Half of the development speakers at a time, among the crowd. The network has met the crowd."""
+    """Half of the development speakers at a time, among a crowd that the network has met."""
 
     def row(group: str, size: int) -> list[str]:
         heard, named = bench.groups[group], defaultdict(list)

@@ -41,13 +41,15 @@ def cast(model: voxkin.Model, data: Path, cache) -> list[Heard]:
     dev = [each for each in development(data) if "wide" in Path(each.recording.path).parts]
     jobs = []
     for kind in WIDEBAND, TELEPHONE:
-        jobs += [partial(population, name, kind) for name in POPULATIONS]
+        jobs += [partial(f, name, kind) for f in (population, _in_excerpts) for name in POPULATIONS]
         jobs += [partial(development_list, str(data), length, kind) for length in ("long", "short")]
         jobs += [partial(_simulated, dev, kind, number) for number in range(_CONDITIONS)]
         jobs += [partial(_crowd, kind)]
 
     def kept(job) -> list[Heard]:
-        return cache.tree(("cast", model.identity, job.args), list[Heard], partial(job, model))
+        return cache.tree(
+            (job.func.__name__, model.identity, job.args), list[Heard], partial(job, model)
+        )
 
     found = (each for part in parallel.each(kept, jobs) for each in part)
     return [each for each in found if not model.rules.why_unusable(each.voiceprint)]
@@ -74,13 +76,30 @@ def _listed(path: Path):
 
 def population(name: str, kind: InputKind, model: voxkin.Model) -> list[Heard]:
     """A real one, as it was recorded or over one line."""
-    found, folder = [], SPEECH / "populations"
-    for path, enrolled, gender in _listed(folder / f"{name}.txt"):
-        audio = read_audio(folder / path)
+    return [
+        _heard(model, audio, name, enrolled, path.parent.name, path.stem, gender)
+        for path, audio, enrolled, gender in _recordings(name, kind)
+    ]
+
+
+def _in_excerpts(name: str, kind: InputKind, model: voxkin.Model) -> list[Heard]:
+    """Shorter, as streams meet them. Parts of the enrolments are tests too, so some words agree."""
+    random, found = np.random.default_rng(POPULATIONS.index(name)), []
+    for path, audio, is_enrollment, gender in _recordings(name, kind):
+        for enrolled in {is_enrollment, False}:
+            longest = audio.seconds if is_enrollment else min(audio.seconds, 5)
+            seconds = np.exp(random.uniform(np.log(min(2 + enrolled, longest)), np.log(longest)))
+            labels = f"{name} excerpts", enrolled, path.parent.name, path.stem, gender
+            found.append(_heard(model, audio.between(0, seconds), *labels))
+    return found
+
+
+def _recordings(name: str, kind: InputKind):
+    for path, enrolled, gender in _listed(SPEECH / f"populations/{name}.txt"):
+        audio = read_audio(SPEECH / "populations" / path)
         if kind is TELEPHONE:
             audio = telephone_call(audio, np.random.default_rng([POPULATIONS.index(name), 0]))
-        found.append(_heard(model, audio, name, enrolled, path.parent.name, path.stem, gender))
-    return found
+        yield path, audio, enrolled, gender
 
 
 def development_list(data: str, length: str, kind: InputKind, model: voxkin.Model) -> list[Heard]:

@@ -154,6 +154,16 @@ def test_a_voiceprint_serves_only_what_it_was_made_for(store, clips, small_model
     )
 
 
+def test_a_list_may_mix_the_bands_of_its_tests(clips, tmp_path):
+    (call := tmp_path / "call.wav").write_bytes(
+        encoded(clips["john-2"], 8000, format="WAV").getvalue()
+    )
+    tests = clips["john-2"], call
+    (tmp_path / "trials").write_text("".join(f"{clips['john-1']}\t{each}\n" for each in tests))
+    expected = [voxkin.compare(clips["john-1"], each).llr for each in tests]
+    assert voxkin.score(tmp_path / "trials") == pytest.approx(expected, abs=1e-3)
+
+
 def test_an_uncalibrated_pair_of_bands_is_reported(clips, tmp_path, caplog):
     model = voxkin.Model.load()
     model = replace(model, calibrations={"8000/8000": model.calibrations["8000/8000"]})

@@ -19,16 +19,16 @@ from voxkin.settings import Settings
 
 # `recipes/neighbors.py` fitted these to the default system. A row for each cue.
 _DEFAULT_WEIGHTS = (
-    (-0.908, 1.933, 1.171, -2.826),  # the constant
-    (0.09, -1.039, -0.039, -0.03),  # how far out the near neighbours are
-    (-1.874, -2.515, -3.192, -1.119),  # how few the others are
-    (0.035, -2.108, 2.181, 2.098),  # their mean score
-    (-0.089, -0.033, -0.062, 0.087),  # the near ones' plain ratio
-    (-1.543, 0.127, -0.549, -0.293),  # the deviation of the scores
-    (-3.77, 0.126, -8.989, 5.885),  # the brevity of the enrolment
-    (2.598, -2.047, 4.14, -1.23),  # that of the test
-    (-1.062, 1.378, -1.1, -0.045),  # the lead in channel agreement
-    (-1.206, 1.318, -1.625, 0.75),  # that in the words
+    (-2.341, 1.484, -1.549, 2.219),  # the constant
+    (0.143, -0.023, 0.053, -1.227),  # how far out the near neighbours are
+    (-2.547, -1.238, -5.611, -3.299),  # how few the others are
+    (1.356, -0.196, 2.737, -1.355),  # their mean score
+    (-0.282, -0.182, 0.091, 0.25),  # the near ones' plain ratio
+    (-1.159, -0.933, -0.248, -0.547),  # the deviation of the scores
+    (-0.41, -4.864, 0.115, 0.05),  # the brevity of the enrolment
+    (2.733, 0.065, 1.132, -0.166),  # that of the test
+    (-0.384, 0.19, -0.415, -0.078),  # the lead in channel agreement
+    (-1.166, -0.013, -0.275, -0.029),  # that in the words
 )
 
 

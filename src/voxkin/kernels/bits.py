@@ -1,4 +1,4 @@
-"""Distances between strings of bits."""
+"""Loops over packed bits."""
 
 from typing import Any
 
@@ -22,3 +22,13 @@ def hamming_distances(words: Array, rows: Array, query: Array, distances: Array)
         for column in range(len(query)):
             total += _count_ones(row[column] ^ query[column])
         distances[place] = total
+
+
+@kernel
+def look_up_planes(planes: Array, levels: Array, values: Array) -> None:
+    """The level of each 3-bit code. `planes` is (3, bytes), lowest bit first, from `packbits`."""
+    for byte in range(planes.shape[1]):
+        low, middle, high = planes[0, byte], planes[1, byte], planes[2, byte]
+        for bit in range(8):
+            code = (low >> bit & 1) | (middle >> bit & 1) << 1 | (high >> bit & 1) << 2
+            values[8 * byte + 7 - bit] = levels[code]

@@ -15,7 +15,7 @@ from voxkin.backend.pairs import Pairs, groups
 from voxkin.errors import ModelError
 from voxkin.frontend.inputs import InputKind
 from voxkin.model.band import CONDITION, CONSISTENCY, POOLED, Band, BandStatistics, Role, Subsystem
-from voxkin.model.voiceprint import Voiceprint
+from voxkin.model.voiceprint import EMPTY, Voiceprint
 
 if TYPE_CHECKING:
     from voxkin.model.model import Model
@@ -126,7 +126,9 @@ class Gallery:
         narrower = kinds.min(axis=1)
         for band in self._model.bands:
             if (trials := np.flatnonzero(usable & (narrower == KINDS.index(band.kind)))).size:
-                statistics = _statistics(self._model, tests, band, "test")
+                tested = np.bincount(pairs.test[trials], minlength=len(tests))
+                needed = [each if n else EMPTY for each, n in zip(tests, tested, strict=True)]
+                statistics = _statistics(self._model, needed, band, "test")
                 for column, enrolled in self._prepared(band):
                     enrolled.add_scores(statistics, pairs, trials, scores[:, :, column])
                 own = len(band.subsystems)  # a band with fewer fills the rest with their mean

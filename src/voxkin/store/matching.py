@@ -23,8 +23,9 @@ class Shortlist:
     def __init__(self, state: State, cells: Sequence[int]) -> None:
         self.model, self.cells = state.model, list(cells)
         self.version = state.index.version(state.database)
-        self.names = [rows.card(state.database, cell).name for cell in cells]
-        self._packed = [rows.packed(state.database, cell) for cell in cells]
+        cards = [rows.card(state.database, cell) for cell in cells]
+        self.names = [each.name for each in cards]
+        self._packed = [rows.packed_in(state.database, each.recordings) for each in cards]
 
     def recordings(self, place: int) -> list[StoredRecording]:
         """Those of one speaker."""

@@ -6,6 +6,7 @@ import numpy as np
 from voxkin.arrays import Array
 from voxkin.errors import StoreError
 from voxkin.frontend.inputs import FEATURES, TELEPHONE, WIDEBAND
+from voxkin.kernels.bits import look_up_planes
 from voxkin.model.band import BandStatistics
 from voxkin.model.voiceprint import Voiceprint
 from voxkin.store import fingerprints
@@ -64,15 +65,18 @@ def unpack(data: bytes) -> StoredRecording:
 def _quantized(summary: Array) -> bytes:
     """The seconds, the scale, and a plane for each bit. It adds 5% of noise, by power."""
     vector = summary[1:].astype(np.float32)
-    codes = np.searchsorted(_EDGES, vector / np.sqrt(vector @ vector / len(vector) + 1e-30))
+    standard = vector / np.sqrt(vector @ vector / len(vector) + 1e-30)
+    codes = (standard > _EDGES[:, None]).sum(axis=0, dtype=np.uint8)
     # At this scale, products with other vectors are right on average.
     scale = vector @ vector / (vector @ _LEVELS[codes] + 1e-30)
-    planes = np.packbits(codes >> np.arange(_BITS)[:, None] & 1)
+    planes = np.packbits(codes >> np.arange(_BITS, dtype=np.uint8)[:, None] & 1)
     return np.array([summary[0], scale], _HALF).tobytes() + planes.tobytes()
 
 
 def _restored(data: bytes) -> Array:
     seconds, scale = np.frombuffer(data, _HALF, 2)
-    low, middle, high = np.unpackbits(np.frombuffer(data, np.uint8, offset=4)).reshape(_BITS, -1)
-    vector = (_LEVELS * scale).take(low + 2 * middle + 4 * high)
-    return np.concatenate([[seconds], vector], dtype=np.float32)
+    planes = np.frombuffer(data, np.uint8, offset=4).reshape(_BITS, -1)
+    summary = np.empty(1 + 8 * planes.shape[1], np.float32)
+    summary[0] = seconds
+    look_up_planes(planes, _LEVELS * scale, summary[1:])
+    return summary

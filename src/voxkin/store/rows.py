@@ -87,7 +87,7 @@ def card(database: Connection, cell: int) -> Card:
 
 def packed(database: Connection, cell: int) -> dict[bytes, bytes]:
     """The recordings on a card, as `pack` made them, by their digests."""
-    return _packed(database, card(database, cell).recordings)
+    return packed_in(database, card(database, cell).recordings)
 
 
 def nearest_in_length(database: Connection, seconds: float) -> list[StoredRecording]:
@@ -95,7 +95,7 @@ def nearest_in_length(database: Connection, seconds: float) -> list[StoredRecord
     sides = "seconds >= ? ORDER BY seconds", "seconds < ? ORDER BY seconds DESC"
     queries = (f"SELECT voiceprint FROM lengths WHERE {side} LIMIT {_NEAREST}" for side in sides)
     cells = [cell for query in queries for (cell,) in database.execute(query, [seconds])]
-    return [each for cell in cells for each in unpacked(_packed(database, [cell]))]
+    return [each for cell in cells for each in unpacked(packed_in(database, [cell]))]
 
 
 def unpacked(held: Mapping[bytes, bytes]) -> list[StoredRecording]:
@@ -144,7 +144,8 @@ def erase(database: Connection, cell: int) -> None:
     _note_change(database, cell)
 
 
-def _packed(database: Connection, cells: Sequence[int]) -> dict[bytes, bytes]:
+def packed_in(database: Connection, cells: Sequence[int]) -> dict[bytes, bytes]:
+    """As `packed`, from the recordings' own cells."""
     contents = (_RECORDINGS.get(database, cell) for cell in cells)
     return {bytes(each[:_DIGEST_BYTES]): bytes(each[_DIGEST_BYTES:]) for each in contents}
 

@@ -21,7 +21,6 @@ Method: TypeAlias = Literal["kept", "neighbors", "refitted"]
 MIN_SPEAKERS = 5
 _MOST_PEOPLE = 100  # that a model keeps
 _MOST_CHECKED = 60_000  # impostor trials
-_CHANCE_PAIRS = 2  # of speakers: by luck, so many may be alike enough to pass any threshold
 
 
 class Candidate(NamedTuple):
@@ -49,30 +48,46 @@ def recalibrate(
     model: Model, excerpts: Excerpts, bands: str, name: str
 ) -> tuple[Candidate, Candidate | None]:
     """The best way for this pair of bands, and the model's own if it has one."""
-    speakers = excerpts.speakers[np.column_stack(excerpts.pairs[bands])]
+    speakers = excerpts.speakers[np.column_stack(pairs := excerpts.pairs[bands])]
     labels = speakers[:, 0] == speakers[:, 1]
     if bands not in model.calibrations:
         return _refitted(model, excerpts, bands, name, np.ones_like(labels)), None
-    checked = labels | (np.random.default_rng(0).random(len(labels)) < _MOST_CHECKED / len(labels))
-    chance = _CHANCE_PAIRS / count_distinct(speakers[~labels])
+    impostors = np.random.default_rng(0).random(len(labels)) < _MOST_CHECKED / len(labels)
+    if not excerpts.across_sessions:  # halves are needed for targets, but nobody enrols one
+        impostors &= np.isin(pairs.enroll, _longest(excerpts, bands))
+    checked, chance = labels | impostors, 1 / count_distinct(speakers[~labels])
     best = old = _kept(model, excerpts, bands, checked)
+    # By luck, one pair of speakers may be alike enough to pass any threshold.
+    allowed, noise = model.false_accept_rate + chance, len(np.unique(speakers[labels])) ** -0.5
     for new in _new(model, excerpts, bands, name, checked):
-        # A refit to few speakers may look better by luck, so it must win by more.
-        margin = (new.method == "refitted") / np.sqrt(len(np.unique(speakers[labels])))
-        if _is_better(new, best, model.false_accept_rate + chance, margin):
+        if _is_better(new, best, allowed, noise):
             best = new
     return best, old
 
 
-def _is_better(new: Candidate, old: Candidate, allowed: float, margin: float) -> bool:
-    """Keeping to the false-accept rate comes first. Then neither customers nor ratios may lose."""
+def _is_better(new: Candidate, old: Candidate, allowed: float, noise: float) -> bool:
+    """Keeping to the `allowed` false accepts comes first, and then losing no customer.
+
+    `noise` is the relative error of a Cllr. A refit may fit its few speakers by luck, so it must
+    win by that much. Neighbours fit nothing, so it is enough that they accept more and do not lose.
+    """
     new_rate, old_rate = (each.accepted(targets=False) for each in (new, old))
     if new_rate is None or old_rate is None:
         return new_rate is not None
     if max(new_rate, old_rate) > allowed:
         return new_rate < old_rate
-    more = (new.accepted(targets=True) or 0) >= (old.accepted(targets=True) or 0)
-    return more and new.cllr < (1 - margin) * old.cllr
+    gain = (new.accepted(targets=True) or 0) - (old.accepted(targets=True) or 0)
+    slack = -noise if new.method == "refitted" else noise * (gain > 0)
+    return gain >= 0 and new.cllr < (1 + slack) * old.cllr
+
+
+def _longest(excerpts: Excerpts, bands: str) -> list[int]:
+    """Each person's longest excerpt of the enrolments' kind."""
+    voiceprints = excerpts.voiceprints
+    kind = voiceprints[excerpts.pairs[bands].enroll[0]].kind
+    own = (n for n, each in enumerate(voiceprints) if each.kind is kind)
+    longest = {excerpts.speakers[n]: n for n in sorted(own, key=lambda n: voiceprints[n].seconds)}
+    return sorted(longest.values())
 
 
 def _new(
@@ -100,10 +115,7 @@ def _with_neighbors(
 ) -> Candidate:
     """The model keeps each person's longest excerpt. A trial leaves both of its own out."""
     pairs, voiceprints = excerpts.pairs[bands].where(checked), excerpts.voiceprints
-    kind = voiceprints[pairs.enroll[0]].kind
-    own = (n for n, each in enumerate(voiceprints) if each.kind is kind)
-    longest = {excerpts.speakers[n]: n for n in sorted(own, key=lambda n: voiceprints[n].seconds)}
-    members = sorted(longest.values())[:_MOST_PEOPLE]
+    members = _longest(excerpts, bands)[:_MOST_PEOPLE]
     population = Population(name, [_halved(voiceprints[n]) for n in members])
     model = replace(model, populations=model.populations | {bands: population})
     gallery, people = Gallery(model, voiceprints), excerpts.speakers[members]
