@@ -52,5 +52,7 @@ def write_gmm(path: Path, gmm) -> None:
         "INV_VARS": 1 / gmm.variances,
     }
     path.write_bytes(
-        b"\0B<DiagGMM> " + b"".join(map(tagged, parts, parts.values())) + b"</DiagGMM> "
+        b"\0B<DiagGMM> "
+        + b"".join(map(tagged, parts, parts.values(), strict=True))
+        + b"</DiagGMM> "
     )

@@ -63,7 +63,7 @@ class Filler:
     def fill(self, size: int) -> None:
         starts = range(self.count, size, _BATCH)
         for found in parallel.each(partial(self._batch, size), starts):
-            self.best = list(map(max, self.best, found))
+            self.best = list(map(max, self.best, found, strict=True))
         self.count = size
 
     def _batch(self, size: int, start: int) -> list:

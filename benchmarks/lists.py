@@ -18,10 +18,10 @@ class DevList:
         self.speakers = [np.array([Path(n).parts[1] for n in names])[at] for names, at in sides]
 
     @classmethod
-    def read(cls, path: Path) -> "DevList":
+    def read(cls, path: Path) -> DevList:
         return cls(voxkin.read_trials(path))
 
-    def first_tests(self) -> "DevList":
+    def first_tests(self) -> DevList:
         """With one test from each session."""
         trials = self.trials
         first = np.char.endswith(trials.test_names, "test0.wav")

@@ -1,10 +1,10 @@
 """The array type of all signatures, whose shapes are given in comments, and a quick quantile."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, Any]
+type Array = np.ndarray[Any, Any]
 
 
 def quantile(values: Array, fraction: float) -> float:

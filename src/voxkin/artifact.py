@@ -5,7 +5,7 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -20,8 +20,7 @@ FORMAT_VERSION = 2
 _KEY = "voxkin"
 _MAX_HEADER_BYTES = 16 << 20
 _WHOLE_FLOAT = re.compile(rb"(?<=\d)\.0(?=[],}])")
-Tree = TypeVar("Tree")
-Migration: TypeAlias = Callable[[Any, int, Mapping[str, Array]], Any]  # a tree, its format, arrays
+type Migration = Callable[[Any, int, Mapping[str, Array]], Any]  # a tree, its format, arrays
 
 
 class Component(msgspec.Struct, frozen=True, dict=True, eq=False, forbid_unknown_fields=True):
@@ -52,7 +51,9 @@ def check_start(data: bytes, name: str) -> int:
     return length
 
 
-def decode(data: bytes, kind: type[Tree], name: str, migrate: Migration | None = None) -> Tree:
+def decode[Tree](
+    data: bytes, kind: type[Tree], name: str, migrate: Migration | None = None
+) -> Tree:
     """Rebuild a tree of the given kind. `name` says where the bytes came from, for errors.
 
     `migrate` brings the JSON of an older format up to date.

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -21,7 +20,6 @@ from voxkin.arrays import Array
 from voxkin.errors import AudioError, ModelError, SettingsError, VoxkinError
 from voxkin.files import PathLike, atomic_write, version_of
 
-Value = TypeVar("Value")
 _DEFAULT_GIGABYTES = 10
 _SUFFIX = ".voxkin-cache"
 
@@ -33,7 +31,7 @@ class Cache(msgspec.Struct, frozen=True):
     max_bytes: int
 
     @classmethod
-    def open(cls, folder: PathLike | None = None) -> "Cache":
+    def open(cls, folder: PathLike | None = None) -> Cache:
         """The cache in `folder`, or in `VOXKIN_CACHE`, or in the user's cache folder."""
         chosen = folder or os.environ.get("VOXKIN_CACHE") or platformdirs.user_cache_dir("voxkin")
         try:
@@ -57,13 +55,13 @@ class Cache(msgspec.Struct, frozen=True):
             np.save(file, array, allow_pickle=False)
         return array
 
-    def tree(self, key: object, kind: type[Value], compute: Callable[[], Value]) -> Value:
+    def tree[Value](self, key: object, kind: type[Value], compute: Callable[[], Value]) -> Value:
         """As `array`, for a tree of settings and arrays."""
         if (tree := self.load(key, kind)) is None:
             self.save(key, tree := compute())
         return tree
 
-    def load(self, key: object, kind: type[Value]) -> Value | None:
+    def load[Value](self, key: object, kind: type[Value]) -> Value | None:
         """The tree kept under `key`, or None if it is absent or damaged."""
         path = self._path(key)
         with suppress(OSError, ModelError):

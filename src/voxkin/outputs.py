@@ -108,7 +108,7 @@ def _descriptor(path: PathLike) -> int | None:
 def _identity(path: str, descriptor: int | None) -> Hashable:
     try:
         status = os.stat(path if descriptor is None else descriptor)  # noqa: PTH116
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return os.path.realpath(path.replace("\0", ""))
     # A terminal or /dev/null has nothing to lose, so it equals nothing.
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else object()

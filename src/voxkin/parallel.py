@@ -8,21 +8,21 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import reduce
-from typing import Protocol, TypeAlias, TypeVar
+from typing import Protocol
 
 from threadpoolctl import threadpool_limits
 
 from voxkin import interrupts
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Progress: TypeAlias = Callable[[str, int, int], None]  # the stage, items done, items in all
+type Progress = Callable[[str, int, int], None]  # the stage, items done, items in all
 
 
 class Executor(Protocol):
     """Where maps run."""
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
         """Results in the order of the items, so that sums do not depend on the workers."""
 
 
@@ -30,10 +30,11 @@ class Threads:
     """Threads of this process, one for each usable core unless told otherwise."""
 
     def __init__(self, count: int | None = None) -> None:
-        affinity = getattr(os, "sched_getaffinity", None)
-        self.count = count or (len(affinity(0)) if affinity else os.cpu_count() or 1)
+        self.count = count or os.process_cpu_count() or 1
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
         """Results in the order of the items."""
         if self.count == 1 or len(items) == 1:
             yield from map(function, items)
@@ -46,7 +47,7 @@ class Threads:
             pool.shutdown(cancel_futures=True)
 
 
-def in_order(futures: Iterator[Future[Result]], ahead: int) -> Iterator[Result]:
+def in_order[Result](futures: Iterator[Future[Result]], ahead: int) -> Iterator[Result]:
     """Draw futures only so far ahead of their results, which bounds the memory that they hold."""
     pending: deque[Future[Result]] = deque()
     for future in futures:
@@ -98,7 +99,7 @@ def steps(count: int, stage: str) -> Iterator[int]:
         report(stage, step + 1, count)
 
 
-def each(
+def each[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], stage: str = ""
 ) -> Iterator[Result]:
     """Map in order. For a cluster's sake, the function and the items must be picklable."""
@@ -109,18 +110,22 @@ def each(
         yield result
 
 
-def prefetched(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def prefetched[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Result]:
     """Map in order, computing each result while the caller is busy with the one before."""
     with ThreadPoolExecutor(1) as pool:
         submitted = (pool.submit(copy_context().run, function, item) for item in items)
         yield from in_order(submitted, ahead=2)
 
 
-def total(function: Callable[[Item], Result], items: Sequence[Item], stage: str = "") -> Result:
+def total[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], stage: str = ""
+) -> Result:
     """Map, and add up the results in order."""
     return reduce(operator.add, each(function, items, stage))
 
 
-def batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+def batches[Item](items: Sequence[Item], size: int) -> list[Sequence[Item]]:
     """Consecutive runs of `size` items. The last may be shorter."""
     return [items[start : start + size] for start in range(0, len(items), size)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from inspect import cleandoc
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 
@@ -21,9 +21,6 @@ _ATTRIBUTE = re.compile(r"^(\w+)(?: : .*)?((?:\n    .+)+)", re.MULTILINE)
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The base of all settings."""
-
-
-Kind = TypeVar("Kind", bound=Settings)
 
 
 def flatten(groups: Mapping[str, Settings]) -> dict[str, Any]:
@@ -45,7 +42,9 @@ def descriptions(groups: Mapping[str, Settings]) -> dict[str, str]:
     return found
 
 
-def override(groups: Mapping[str, Kind], changes: Mapping[str, object]) -> dict[str, Kind]:
+def override[Kind: Settings](
+    groups: Mapping[str, Kind], changes: Mapping[str, object]
+) -> dict[str, Kind]:
     """Apply changes, whose values may be text, to named groups of settings.
 
     A key sets every setting whose full name ends with its last word and holds its other words:

@@ -65,7 +65,9 @@ def test_the_likelihood_does_not_fall_over_adaptive_training(gmm, draw):
     shards = [partial(np.asarray, frames) for frames in speakers]
     gmm, transforms, fits = em_step(gmm, shards), [Transform.identity(5)] * 6, []
     for _ in range(5):
-        fits.append(sum(map(lambda t, x, g=gmm: t.log_likelihood(g, x), transforms, speakers)))
+        fits.append(
+            sum(map(lambda t, x, g=gmm: t.log_likelihood(g, x), transforms, speakers, strict=True))
+        )
         gmm, transforms = adaptive_round(
             gmm, shards, transforms, TransformSettings(prior_frames=0), 2
         )

@@ -54,7 +54,7 @@ def _first_run(window: Window, demuxer: str | None, from_seconds: float = 0) -> 
 
 def _runs(
     window: Window, demuxer: str | None, from_seconds: float = 0, at_once: int = _AT_ONCE
-) -> Generator[_Run, None, None]:
+) -> Generator[_Run]:
     with closing(_frames(window, demuxer, from_seconds)) as frames:
         while batch := _batch(window, frames, at_once):
             for (rate, *_), group in groupby(batch, _form):
@@ -75,7 +75,7 @@ def _batch(window: Window, frames: Iterator[Any], samples: int) -> list[Any]:
     return batch
 
 
-def _frames(window: Window, demuxer: str | None, from_seconds: float) -> Generator[Any, None, None]:
+def _frames(window: Window, demuxer: str | None, from_seconds: float) -> Generator[Any]:
     options = {"format_whitelist": demuxer or _CONTAINERS, "protocol_whitelist": "none"}
     options["max_pixels"] = "1"  # opening a file would decode its pictures too, whatever their size
     window.seek(0)

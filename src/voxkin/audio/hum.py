@@ -60,7 +60,8 @@ def _mains_frequency(audio: Audio) -> float:
 def _held(spectra: Array) -> Array:
     """The part of (cycles, harmonics) that is steady, but for one drifting phase."""
     orders = np.arange(spectra.shape[1], dtype=np.float32)
-    phase, weights = np.zeros(len(spectra)), np.ones(spectra.shape, np.float32)
+    phase = np.zeros(len(spectra))
+    weights: Array = np.ones(spectra.shape, np.float32)
     for span in _SPANS:
         angles = (phase % (2 * np.pi)).astype(np.float32)[:, None] * orders
         turn = np.cos(angles) + 1j * np.sin(angles)

@@ -1,7 +1,7 @@
 """Audio in memory, and the things that can stand for it."""
 
 from dataclasses import dataclass
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 
 import soxr
 
@@ -22,11 +22,11 @@ class Audio:
         """The length."""
         return len(self.samples) / self.rate
 
-    def between(self, start: float, end: float) -> "Audio":
+    def between(self, start: float, end: float) -> Audio:
         """The part from `start` to `end` seconds."""
         return Audio(self.samples[round(start * self.rate) : round(end * self.rate)], self.rate)
 
-    def at(self, rate: int) -> "Audio":
+    def at(self, rate: int) -> Audio:
         """The same sound at another sampling rate."""
         if rate == self.rate:
             return self
@@ -41,4 +41,4 @@ class Upload:
     recording: Recording
 
 
-Source: TypeAlias = PathLike | Recording | BinaryIO | bytes | Upload | tuple[Array, int] | Audio
+type Source = PathLike | Recording | BinaryIO | bytes | Upload | tuple[Array, int] | Audio

@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
-from typing import TypeAlias
 
 import numpy as np
 import soxr
@@ -17,7 +16,7 @@ MAX_CHANNELS = 32
 MIN_RATE, MAX_RATE = 4_000, 384_000
 BLOCK = 1 << 21  # samples; most recordings are one block
 
-Blocks: TypeAlias = Generator[Array, None, None]
+type Blocks = Generator[Array]
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO, NamedTuple, TypeAlias
+from typing import BinaryIO, NamedTuple
 
 from voxkin import interrupts
 from voxkin.filetypes import HEAD_BYTES
 
-Patch: TypeAlias = tuple[int, bytes]  # an offset in the file, and what to read there instead
+type Patch = tuple[int, bytes]  # an offset in the file, and what to read there instead
 _SEARCHED_AT_ONCE = 1 << 20
 
 

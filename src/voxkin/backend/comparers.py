@@ -1,7 +1,6 @@
 """Ways to compare two vectors. Each side becomes a row, and the score is their product."""
 
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
@@ -76,4 +75,4 @@ class Svm(Component, frozen=True, tag="svm"):
         return np.pad((self.impostors @ self.impostors.T).astype(np.float64), (0, 1))
 
 
-Comparer: TypeAlias = Cosine | Plda | Svm
+type Comparer = Cosine | Plda | Svm

@@ -6,8 +6,6 @@ The cues c say how alike and how unusual the two recordings' conditions are. The
 and the weight of each score s. No weight is negative, so a higher score never lowers a ratio.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
 from voxkin.arrays import Array
@@ -41,7 +39,7 @@ class ConditionAwareCalibration(Bounded, frozen=True, tag="condition-aware"):
         return measures(evidence.scores.mean(axis=1), self(evidence), evidence)
 
 
-AnyCalibration: TypeAlias = Calibration | ConditionAwareCalibration
+type AnyCalibration = Calibration | ConditionAwareCalibration
 
 
 def inputs(evidence: Evidence) -> Array:

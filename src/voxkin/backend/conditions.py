@@ -21,7 +21,7 @@ class Conditions(NamedTuple):
     parts: list[Array]  # the channel, the words at unit length, and then any others
     traits: Array  # (recordings, parts + 1): each part's squared length, and then the consistency
 
-    def agreement(self, other: "Conditions", pairs: tuple[Array, Array]) -> Array:
+    def agreement(self, other: Conditions, pairs: tuple[Array, Array]) -> Array:
         """(pairs, parts): the inner products of each part."""
         sides = zip(self.parts, other.parts, strict=True)
         return np.column_stack([paired_dots(mine, theirs, *pairs) for mine, theirs in sides])

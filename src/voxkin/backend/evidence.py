@@ -18,14 +18,14 @@ class Evidence(NamedTuple):
     traits: Array  # (trials, 2, parts + 1), from each side's `Conditions`
 
     @classmethod
-    def joined(cls, batches: "Sequence[Evidence]") -> "Evidence":
+    def joined(cls, batches: Sequence[Evidence]) -> Evidence:
         """The trials of all the batches."""
         return cls(*map(np.concatenate, zip(*batches, strict=True)))
 
-    def where(self, chosen: Array) -> "Evidence":
+    def where(self, chosen: Array) -> Evidence:
         """The trials that an index or a mask selects."""
         return Evidence(*(column[chosen] for column in self))
 
-    def unshared(self) -> "Evidence":
+    def unshared(self) -> Evidence:
         """As it would be if the two sides' conditions had nothing in common."""
         return self._replace(agreement=np.zeros_like(self.agreement))

@@ -73,7 +73,7 @@ class Cohort(Component, frozen=True):
     frames: list[Array]  # of each, if Z-norm needs them as tests
 
     @classmethod
-    def of(cls, summaries: Array, frames: list[Array], *, coarse: bool) -> "Cohort":
+    def of(cls, summaries: Array, frames: list[Array], *, coarse: bool) -> Cohort:
         """A long vector loses nothing that matters at a byte for each dimension."""
         steps = abs(summaries[:, 1:]).max(axis=1, keepdims=True) / 127 + 1e-30
         means = summaries[:, 1:] / steps

@@ -16,15 +16,15 @@ class Pairs(NamedTuple):
     test: Array
 
     @classmethod
-    def all(cls, enrollments: int, tests: int) -> "Pairs":
+    def all(cls, enrollments: int, tests: int) -> Pairs:
         """Every enrolment against every test."""
         return cls(*np.indices((enrollments, tests)).reshape(2, -1))
 
-    def where(self, chosen: Array) -> "Pairs":
+    def where(self, chosen: Array) -> Pairs:
         """The trials that an index or a mask selects."""
         return Pairs(self.enroll[chosen], self.test[chosen])
 
-    def swapped(self) -> "Pairs":
+    def swapped(self) -> Pairs:
         """With the roles exchanged."""
         return Pairs(self.test, self.enroll)
 

@@ -1,7 +1,6 @@
 """Fitted maps of vectors, which any embedder can be followed by. Each takes (n, dims)."""
 
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
@@ -77,7 +76,7 @@ class KernelPca(Component, frozen=True, tag="kernel-pca"):
         return components
 
 
-Projection: TypeAlias = UnitLength | Rescale | Nap | Linear | KernelPca
+type Projection = UnitLength | Rescale | Nap | Linear | KernelPca
 
 
 def quadratic_kernel(vectors: Array, support: Array) -> Array:

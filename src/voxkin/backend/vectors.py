@@ -1,7 +1,7 @@
 """Scoring vectors: an embedder, then a back end of projections and a comparer."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from voxkin.frontend.cepstra import FRAME_RATE
 from voxkin.frontend.frames import AnyFrontEnd
 from voxkin.kernels.algebra import paired_dots
 
-AnyEmbedder: TypeAlias = (
+type AnyEmbedder = (
     Supervector | IvectorExtractor | Polynomial | StackedTransform | Network | Precomputed
 )
 _BATCH = 1024

@@ -55,12 +55,12 @@ def calibrate(
         return
     if not data or not (output or store) or (model and store):
         raise click.UsageError("give DATA and -o, with or without --model; or DATA and --store")
-    speakers = voxkin.Store(store, create=False) if store else None
     # Loaded before the output is reserved, so that a model may be replaced by its own calibration.
-    loaded = speakers.model if speakers else voxkin.Model.load(model)
+    loaded = None if store else voxkin.Model.load(model)
     if output:
         reserve(output, model=True)
-    calibrated, reports = voxkin.calibrate(data, loaded, **others)
+    speakers = voxkin.Store(store, create=False) if store else None
+    calibrated, reports = voxkin.calibrate(data, speakers.model if speakers else loaded, **others)
     if output:
         calibrated.save(output)
     if speakers:
@@ -68,7 +68,7 @@ def calibrate(
     show(reports, _lines(reports), as_json=as_json)
 
 
-def _lines(reports: "Sequence[CalibrationReport]") -> list[str]:
+def _lines(reports: Sequence[CalibrationReport]) -> list[str]:
     def changed(before: float | None, after: float | None, form: str) -> str:
         now = "none" if after is None else format(after, form)
         return now if before in (None, after) else f"{now} (was {before:{form}})"

@@ -12,13 +12,13 @@ from voxkin.cli.output import show
 EXITS = {"accept": 0, "identified": 0, "reject": 1, "unknown": 1, "inconclusive": 3}
 
 
-def population_line(result: "voxkin.Decision | voxkin.Identification") -> str:
+def population_line(result: voxkin.Decision | voxkin.Identification) -> str:
     """Which people a ratio holds for."""
     others = f", with {result.neighbors} other voices" if result.neighbors else ""
     return f"population: {result.population}{others}"
 
 
-def show_decision(result: "voxkin.Decision", as_json: bool) -> int:
+def show_decision(result: voxkin.Decision, as_json: bool) -> int:
     """Print a decision, and return its exit code."""
     meanings = {"accept": "the same speaker", "reject": "different speakers"}
     lines = [f"{result.decision}: {result.reason or meanings[result.decision]}"]

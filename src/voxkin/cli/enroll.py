@@ -35,7 +35,7 @@ def enroll(
     store: str | None,
     model: str | None,
     as_json: bool,
-    run: "voxkin.Run",
+    run: voxkin.Run,
     **others: Any,
 ) -> None:
     """Enrol NAME, or add to their enrolment; or enrol a whole corpus."""

@@ -71,4 +71,4 @@ def show(result: object, lines: Sequence[str], *, as_json: bool) -> None:
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
     """The rows as lines, with their columns aligned."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]

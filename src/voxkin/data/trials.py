@@ -138,7 +138,7 @@ def _names(block: Block, roles: dict[str, int], role: str) -> Sequence[str]:
         return [f"line{line}" for line in block.lines]
     names = block.columns[roles[role]]
     if (again := block.columns[roles.get(f"{role}2", roles[role])]) != names:
-        row = list(map(str.__eq__, names, again)).index(False)
+        row = list(map(str.__eq__, names, again, strict=True)).index(False)
         raise problem(
             block.path,
             block.lines[row],
@@ -147,7 +147,9 @@ def _names(block: Block, roles: dict[str, int], role: str) -> Sequence[str]:
         )
     if role == "enroll" or "side" not in roles:
         return names
-    return list(map(str.__add__, names, block.convert(roles["side"], _side_suffix, object)))
+    return list(
+        map(str.__add__, names, block.convert(roles["side"], _side_suffix, object), strict=True)
+    )
 
 
 @lru_cache(64)

@@ -22,7 +22,7 @@ class Network(Embedder, frozen=True, tag="onnx"):
     max_frames: int = 2000  # longer speech is embedded in chunks, which bounds the memory
 
     @classmethod
-    def fetch(cls, name: str, frontend: AnyFrontEnd) -> "Network":
+    def fetch(cls, name: str, frontend: AnyFrontEnd) -> Network:
         """From a file, or from the Hugging Face Hub as `owner/repository[/file.onnx]`.
 
         A network whose input is a waveform takes only the rate and the detector of `frontend`.

@@ -98,11 +98,11 @@ class Roc(NamedTuple):
     p_miss: Array
     p_false_accept: Array
 
-    def select(self, points: Array) -> "Roc":
+    def select(self, points: Array) -> Roc:
         """The points with these indices."""
         return Roc(*(column[points] for column in self))
 
-    def hull(self) -> "Roc":
+    def hull(self) -> Roc:
         """The points on the convex hull: those that are the best for some costs."""
         from scipy.optimize import isotonic_regression
 
@@ -130,7 +130,7 @@ class Classes(NamedTuple):
     nontargets: Array
 
     @classmethod
-    def split(cls, scores: Array, labels: Array) -> "Classes":
+    def split(cls, scores: Array, labels: Array) -> Classes:
         """`labels` is true for target trials."""
         scores, labels = np.asarray(scores, float), np.asarray(labels, bool)
         if scores.ndim != 1 or scores.shape != labels.shape:

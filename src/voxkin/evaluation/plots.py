@@ -1,7 +1,5 @@
 """Plots of scored trials. Each `draw_` function takes the axes to draw on."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any

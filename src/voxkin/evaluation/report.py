@@ -62,7 +62,7 @@ def write_report(
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise SettingsError(f"{path}: a report's name must end in .html")
     title = escape(f"Evaluation of {Path(files['Scores']).name}")
-    summary = [["Value", *map(format, astuple(metrics), FORMATS)]]
+    summary = [["Value", *map(format, astuple(metrics), FORMATS, strict=True)]]
     if intervals:
         pairs = zip(astuple(intervals), FORMATS, strict=True)
         summary.append(["95% interval", *(f"{a:{spec}} – {b:{spec}}" for (a, b), spec in pairs)])
@@ -155,7 +155,7 @@ def _breakdown(
         figures = ["–"] * len(METRICS)
         if all(counts):
             metrics = measure(scores[chosen], labels[chosen], costs)
-            figures = list(map(format, astuple(metrics), FORMATS))
+            figures = list(map(format, astuple(metrics), FORMATS, strict=True))
         if any(counts):
             rows.append([name, *(f"{count:,}" for count in counts), *figures])
     return _table(title, ["Trials", "Targets", "Non-targets", *METRICS], rows)

@@ -90,7 +90,7 @@ def static_features(audio: Audio, settings: Spectrum, speech: Array | None = Non
     np.maximum(energies, max(level * 10 ** (-settings.floor_db / 10), 1e-30), out=energies)
     if speech is not None and (settings.band_floor_db or settings.cliff_db):
         flags = speech[: energies.shape[1]].astype(np.float32)
-        means = energies[:, : len(flags)] @ flags / max(flags.sum(), 1)
+        means = energies[:, : len(flags)] @ flags / max(float(flags.sum()), 1)
         if settings.band_floor_db:
             energies += means[:, None] * np.float32(10 ** (-settings.band_floor_db / 10))
         if settings.cliff_db:

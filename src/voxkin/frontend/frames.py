@@ -1,6 +1,6 @@
 """Front ends, which turn speech into frames. Each is saved in the model that uses it."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
@@ -149,7 +149,7 @@ class Standardization(FrontEnd, frozen=True, tag="standardization"):
         return np.arange(round(piece.seconds * FRAME_RATE)) / FRAME_RATE
 
 
-AnyFrontEnd: TypeAlias = Spectral | Waveform | Standardization
+type AnyFrontEnd = Spectral | Waveform | Standardization
 
 
 def _pitch_tracks(voicing: Voicing, detection: VadSettings) -> Array:

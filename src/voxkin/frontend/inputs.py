@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from enum import StrEnum
 from operator import call
 from pathlib import Path
-from typing import TypeAlias
 
 from voxkin.arrays import Array
 from voxkin.audio.bandwidth import is_wideband
@@ -28,7 +27,7 @@ class InputKind(StrEnum):
         """The sampling rate, which only audio has."""
         return int(self)
 
-    def narrower(self, other: "InputKind") -> "InputKind":
+    def narrower(self, other: InputKind) -> InputKind:
         """The band in which two recordings of these kinds are compared."""
         return other if self is WIDEBAND else self
 
@@ -47,13 +46,13 @@ class Features:
         """The length, at the usual frame rate."""
         return len(self.rows) / FRAME_RATE
 
-    def between(self, start: float, end: float) -> "Features":
+    def between(self, start: float, end: float) -> Features:
         """The rows from `start` to `end` seconds."""
         return Features(self.rows[round(start * FRAME_RATE) : round(end * FRAME_RATE)])
 
 
-Piece: TypeAlias = Audio | Features  # a recording, or some minutes of a long one
-Analyzed: TypeAlias = Speech | Features  # a piece whose speech has been found
+type Piece = Audio | Features  # a recording, or some minutes of a long one
+type Analyzed = Speech | Features  # a piece whose speech has been found
 
 
 def read_input(

@@ -48,7 +48,7 @@ class Voicing:
     level: Array  # dB, from 250 to 1,100 Hz
 
     @classmethod
-    def of(cls, audio: Audio) -> "Voicing":
+    def of(cls, audio: Audio) -> Voicing:
         """Track the pitch of some audio."""
         low = decimate(audio.samples, _band_pass(audio.rate), audio.rate // _RATE)
         hop = _RATE // FRAME_RATE

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -22,7 +22,7 @@ from voxkin.training.recalibration import MIN_SPEAKERS, Candidate, Method, recal
 from voxkin.training.scan import ScannedUtterance, scan_corpus, with_sessions
 
 _log = logging.getLogger(__name__)
-_Data: TypeAlias = Literal["sessions", "one session", "unlabelled"]
+type _Data = Literal["sessions", "one session", "unlabelled"]
 _MIN_PEOPLE, _ENOUGH_PEOPLE = 10, 30
 _NEEDS = (
     f"calibration needs recordings of {_MIN_PEOPLE} people, with 3 s of speech or more in each, "

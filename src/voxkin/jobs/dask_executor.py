@@ -9,7 +9,7 @@ from distributed import Client, KilledWorker
 from threadpoolctl import threadpool_limits
 
 from voxkin.errors import VoxkinError
-from voxkin.parallel import Item, Result, in_order
+from voxkin.parallel import in_order
 
 _WAIT_SECONDS = 30
 
@@ -20,7 +20,9 @@ class DaskExecutor:
     def __init__(self, client: Any) -> None:
         self._client = client
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
         """Results in the order of the items."""
         client, name = self._client, f"voxkin-{secrets.token_hex(8)}"
         # The function holds the model. As a task's result it is sent to each worker once, and
@@ -59,6 +61,6 @@ def _unbox(box: _Box) -> Any:
     return box.value
 
 
-def _apply(function: Callable[[Any], Result], item: _Box) -> Result:
+def _apply[Result](function: Callable[[Any], Result], item: _Box) -> Result:
     threadpool_limits(1, "blas")  # as on one machine, or sums would be rounded differently
     return function(item.value)

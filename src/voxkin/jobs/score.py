@@ -6,7 +6,6 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from msgspec import structs
@@ -31,7 +30,7 @@ from voxkin.training.failures import Failures
 
 _log = logging.getLogger(__name__)
 _TESTS_AT_ONCE = 16
-_Fault: TypeAlias = tuple[VoxkinError | None, str]
+type _Fault = tuple[VoxkinError | None, str]
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class Decoder(NamedTuple):
     weights: Array  # (order,): scratch
 
     @classmethod
-    def start(cls, position: int, block: int, channels: int, order: int, means: int) -> "Decoder":
+    def start(cls, position: int, block: int, channels: int, order: int, means: int) -> Decoder:
         """At the first command of a stream with this header."""
         order = max(order, _FIXED_ORDERS - 1)
         shapes = (channels, order), (channels, means), order + MAX_BLOCK, order

@@ -153,7 +153,7 @@ def row_sums(builder: Any, square: Any) -> Any:
         _read(builder, row, LANES) for row in _square(builder, square, ir.IntType(64)(LANES))
     ]
     while len(vectors) > 1:
-        vectors = list(map(builder.fadd, *_unzip(builder, vectors)))
+        vectors = list(map(builder.fadd, *_unzip(builder, vectors), strict=True))
     return vectors[0]
 
 

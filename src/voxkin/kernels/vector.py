@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -12,7 +12,7 @@ from numba.extending import lower_builtin, models, register_model
 
 from voxkin.arrays import Array
 
-Vector: TypeAlias = Any  # exists only inside compiled code
+type Vector = Any  # exists only inside compiled code
 
 _TARGET = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 _FEATURES = set(_TARGET.split(","))

@@ -1,6 +1,6 @@
 """Maximum a posteriori adaptation: one update serves VQ-MAP and GMM-MAP."""
 
-from typing import Annotated, TypeAlias, TypeVar
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -11,8 +11,7 @@ from voxkin.mixtures.gmm import DiagonalGmm
 from voxkin.mixtures.statistics import Statistics
 from voxkin.settings import Amount, Settings
 
-Mixture: TypeAlias = Codebook | DiagonalGmm
-Kind = TypeVar("Kind", bound=Mixture)
+type Mixture = Codebook | DiagonalGmm
 _VARIANCE_FLOOR = 0.01  # of the background's; it binds only when the relevance is near 0
 
 
@@ -34,7 +33,7 @@ class Adaptation(Settings, frozen=True):
     variances: bool = False
 
 
-def adapt(background: Kind, frames: Array, settings: Adaptation) -> Kind:
+def adapt[Kind: Mixture](background: Kind, frames: Array, settings: Adaptation) -> Kind:
     """The speaker's model."""
     return map_update(background, map_statistics(background, frames, settings), settings.relevance)
 
@@ -48,7 +47,7 @@ def map_statistics(background: Mixture, frames: Array, settings: Adaptation) -> 
     return statistics
 
 
-def map_update(background: Kind, statistics: Statistics, relevance: float) -> Kind:
+def map_update[Kind: Mixture](background: Kind, statistics: Statistics, relevance: float) -> Kind:
     """(f + r·µ₀) / (n + r), and the variances too if the statistics hold squares."""
     relevance = max(relevance, 1e-9)  # an empty component keeps its prior
     weight = statistics.counts + relevance

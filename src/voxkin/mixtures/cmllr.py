@@ -75,7 +75,7 @@ class Transform:
     matrix: Array
 
     @classmethod
-    def identity(cls, dims: int) -> "Transform":
+    def identity(cls, dims: int) -> Transform:
         """Make the transform that changes nothing.
 
         Parameters
@@ -95,7 +95,7 @@ class Transform:
         mapped: Array = frames @ matrix[:, :-1].T + matrix[:, -1]
         return mapped
 
-    def inverse(self) -> "Transform":
+    def inverse(self) -> Transform:
         """Go from the paper's feature transform (5) to its model transform (3), or back.
 
         Returns
@@ -133,13 +133,13 @@ class RowStatistics:
     quadratic: Array  # (dims, dims + 1, dims + 1): Gᵢ = Σₜ (Σₖ γₜₖ / vₖᵢ) zₜzₜᵀ
 
     @classmethod
-    def of(cls, frames: Array, targets: Array, precisions: Array, count: float) -> "RowStatistics":
+    def of(cls, frames: Array, targets: Array, precisions: Array, count: float) -> RowStatistics:
         """From frames, with Σₖ γₜₖ µₖ / vₖ as `targets` and Σₖ γₜₖ / vₖ as `precisions`."""
         z = with_ones(frames)
         quadratic = symmetric(pair_moments(precisions, z), z.shape[1])
         return cls(count, (targets.T @ z).astype(np.float64), quadratic)
 
-    def __add__(self, other: "RowStatistics") -> "RowStatistics":
+    def __add__(self, other: RowStatistics) -> RowStatistics:
         sums = self.linear + other.linear, self.quadratic + other.quadratic
         return RowStatistics(self.frames + other.frames, *sums)
 

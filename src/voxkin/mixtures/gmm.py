@@ -27,7 +27,7 @@ class DiagonalGmm(Component, frozen=True, tag="gmm"):
     variances: Array
 
     @classmethod
-    def merge(cls, mixtures: Sequence["DiagonalGmm"]) -> "DiagonalGmm":
+    def merge(cls, mixtures: Sequence[DiagonalGmm]) -> DiagonalGmm:
         """Join the components of several mixtures, giving each mixture an equal share.
 
         Parameters

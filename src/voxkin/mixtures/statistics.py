@@ -28,5 +28,5 @@ class Statistics:
         """The sums of their squares, which may have no columns."""
         return self.sums[:, 1 + self.dims :]
 
-    def __add__(self, other: "Statistics") -> "Statistics":
+    def __add__(self, other: Statistics) -> Statistics:
         return Statistics(self.sums + other.sums, self.dims, self.fit + other.fit)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import cycle
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from voxkin.mixtures.gmm import DiagonalGmm
 from voxkin.mixtures.statistics import Statistics
 from voxkin.settings import Count, Rounds, Settings, Size
 
-Shard: TypeAlias = Callable[[], Array]  # loads, or computes again, a fixed run of frames
+type Shard = Callable[[], Array]  # loads, or computes again, a fixed run of frames
 SHARD_FRAMES = 16_384
 _VARIANCE_FLOOR = 0.01  # of the variance of all frames
 _STARVED = 3.0  # frames

@@ -1,7 +1,7 @@
 """The part of a model for one kind of input, and the statistics that it takes from speech."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias, cast
+from typing import Literal, cast
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from voxkin.frontend.frames import AnyFrontEnd
 from voxkin.frontend.inputs import Analyzed, InputKind
 from voxkin.mixtures.gmm import DiagonalGmm
 
-Direction: TypeAlias = Literal["forward", "backward", "both"]
-Role: TypeAlias = Literal["enrollment", "test", "either"]
+type Direction = Literal["forward", "backward", "both"]
+type Role = Literal["enrollment", "test", "either"]
 POOLED = "pooled"
 # The stored keys of summaries that no subsystem owns.
 CONDITION, CONSISTENCY, GENDER = "context", "consistency", "gender"
@@ -77,7 +77,7 @@ class BandStatistics(Component, frozen=True):
     frames: dict[str, Array]  # by subsystem, for those that score frames; never stored
 
     @classmethod
-    def merge(cls, parts: Sequence["BandStatistics"]) -> "BandStatistics":
+    def merge(cls, parts: Sequence[BandStatistics]) -> BandStatistics:
         """The statistics of several recordings together."""
         first, *others = parts
         if not others:

@@ -56,14 +56,14 @@ def band_pair(enrollment: InputKind, test: InputKind) -> str:
     return f"{enrollment}/{test}"
 
 
-def check_maker(model: "Model", voiceprints: Sequence[Voiceprint]) -> None:
+def check_maker(model: Model, voiceprints: Sequence[Voiceprint]) -> None:
     """Refuse voiceprints that another model made."""
     if any(each.model not in ("", model.identity) for each in voiceprints):
         raise ModelError("the voiceprint was made by another model; make it again with this one")
 
 
 def check_serves(
-    model: "Model",
+    model: Model,
     voiceprints: Sequence[Voiceprint],
     role: Role,
     kinds: Collection[InputKind] = KINDS,
@@ -75,7 +75,7 @@ def check_serves(
 
 
 def _statistics(
-    model: "Model", voiceprints: Sequence[Voiceprint], band: Band, role: Role
+    model: Model, voiceprints: Sequence[Voiceprint], band: Band, role: Role
 ) -> list[BandStatistics | None]:
     """None for those that came in a narrower band, or are unusable."""
     found = [each.statistics.get(band.kind) for each in voiceprints]
@@ -104,7 +104,7 @@ class Gallery:
     """A model's enrolments. `genders` may be known for some; the others' are inferred."""
 
     def __init__(
-        self, model: "Model", voiceprints: Sequence[Voiceprint], genders: Sequence[str] = ()
+        self, model: Model, voiceprints: Sequence[Voiceprint], genders: Sequence[str] = ()
     ) -> None:
         self._model, self._voiceprints = model, voiceprints
         self._genders = genders or [""] * len(voiceprints)
@@ -170,7 +170,7 @@ class Gallery:
         )
         return RawConditions(channel, words, list(nuisances), consistency)
 
-    def _prepared(self, band: Band) -> list[tuple[int, "_Enrolled"]]:
+    def _prepared(self, band: Band) -> list[tuple[int, _Enrolled]]:
         with _PREPARING:
             if band.kind not in self._enrolled:
                 found = _statistics(self._model, self._voiceprints, band, "enrollment")

@@ -7,11 +7,11 @@ of neighbours, takes today's default. A step never changes once its format has b
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from voxkin.arrays import Array
 
-Json: TypeAlias = dict[str, Any]
+type Json = dict[str, Any]
 
 
 def migrate(tree: Json, version: int, arrays: Mapping[str, Array]) -> Json:
@@ -85,6 +85,7 @@ def _from_1(model: Json, arrays: Mapping[str, Array]) -> Json:
         "rules": {
             "min_speech_seconds": 1.25,
             "reject_below": 0,
+            "impostor_tail": 0.64,
             "stream_checkpoints": [3, 6, 12, 24],
             "two_voices": two_voices,
         },

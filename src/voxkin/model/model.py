@@ -72,7 +72,7 @@ class Model(Component, frozen=True):
     coarse_voiceprints: bool = False  # a store keeps long vectors at three bits to a dimension
 
     @classmethod
-    def load(cls, path: PathLike | None = None) -> "Model":
+    def load(cls, path: PathLike | None = None) -> Model:
         """Read a model that this or any earlier release saved.
 
         Parameters

@@ -23,6 +23,7 @@ class DecisionRules(Settings, frozen=True):
 
     min_speech_seconds: float = 1.25  # with the margins that the detector keeps around voicing
     reject_below: float = 0.0  # a log ratio
+    impostor_tail: float = 0.64  # their share past a high ratio x falls as exp(−x / this)
     stream_checkpoints: tuple[int, ...] = (3, 6, 12, 24)  # seconds of audio
     two_voices: TwoVoiceRules = TwoVoiceRules()
 

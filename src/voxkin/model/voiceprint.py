@@ -28,7 +28,7 @@ class Voiceprint(Component, frozen=True):
     model: str = ""  # the identity of the one that made it; in a store, the store's own
 
     @classmethod
-    def merge(cls, voiceprints: Sequence["Voiceprint"]) -> "Voiceprint":
+    def merge(cls, voiceprints: Sequence[Voiceprint]) -> Voiceprint:
         """The voiceprint of all the recordings together. Their order does not matter."""
         if len(voiceprints) == 1:
             return voiceprints[0]

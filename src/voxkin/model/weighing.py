@@ -63,7 +63,7 @@ class Ratios(NamedTuple):
 
 
 def weigh(
-    model: "Model",
+    model: Model,
     scored: TrialScores,
     tests: Sequence[Voiceprint],
     pairs: Pairs,
@@ -98,7 +98,7 @@ def weigh(
     return ratios
 
 
-def against_population(model: "Model", bands: str, tests: Sequence[Voiceprint]) -> Array:
+def against_population(model: Model, bands: str, tests: Sequence[Voiceprint]) -> Array:
     """(tests, people, 4): the `measures` of each test against the population for these bands."""
     if bands not in model.populations:
         return np.empty((len(tests), 0, 4))

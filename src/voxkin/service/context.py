@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -17,8 +17,6 @@ from voxkin.store.identification import Identification
 from voxkin.store.names import checked_name, name_key
 from voxkin.store.speakers import Store
 
-Result = TypeVar("Result")
-
 
 class ServiceContext:
     """One for each running service."""
@@ -29,7 +27,9 @@ class ServiceContext:
         self._mentions = Attempts(limits.speaker_attempts, "places in a ranking")
         self._threads = ThreadPoolExecutor(max(2, Threads().count))
 
-    async def work(self, function: Callable[..., Result], *args: Any, **options: Any) -> Result:
+    async def work[Result](
+        self, function: Callable[..., Result], *args: Any, **options: Any
+    ) -> Result:
         """Call a function on a worker thread, and turn the product's errors into refusals."""
         task = partial(function, *args, **options)
         try:

@@ -23,7 +23,7 @@ class Part:
     start: float | None
     end: float | None
 
-    def of(self, file: UploadFile, whole: "Part | None" = None) -> Upload:
+    def of(self, file: UploadFile, whole: Part | None = None) -> Upload:
         """One upload's own part goes before that of the `whole` request."""
         name = (file.filename or "the audio")[-_MAX_NAME:]
         timed = whole if whole and self.start is None and self.end is None else self

@@ -144,7 +144,9 @@ class Database:
         # log, keeps no old pages after a commit.
         address = address or f"{self.path.absolute().as_uri()}?mode=rw"
         try:
-            connection = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
+            connection = sqlite3.connect(
+                address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True
+            )
             with closing(connection):
                 for pragma in _PRAGMAS:
                     connection.execute(f"PRAGMA {pragma}")

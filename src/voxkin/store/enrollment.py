@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import islice
-from typing import TypeAlias
 
 from voxkin import parallel
 from voxkin.audio.reading import describe
@@ -26,8 +25,8 @@ from voxkin.store.rows import Speaker
 _log = logging.getLogger(__name__)
 _SPEAKERS_AT_ONCE = 32  # in a transaction: each commit waits for the disk
 # A speaker's new recordings, by their digests, each with what to call it in a refusal.
-Admitted: TypeAlias = dict[bytes, tuple[str, StoredRecording]]
-_Admit: TypeAlias = Callable[[str, Sequence[Source]], Admitted]
+type Admitted = dict[bytes, tuple[str, StoredRecording]]
+type _Admit = Callable[[str, Sequence[Source]], Admitted]
 
 
 def admit(

@@ -97,21 +97,21 @@ def identify(
 def _ranked(search: Search, test: StoredRecording, rate: float, top: int) -> Identification:
     """A stranger has a chance with every enrolled speaker, so each gets a share of the rate.
 
-    The impostors' tail falls as exp(−llr), so a share of 1/N raises the threshold by ln N.
+    The impostors' tail is exponential, so a share of 1/N raises the threshold as ln N.
     """
     shortlist, count = search.shortlist, sum(search.enrolled.counts.values())
     scored, ratios = search.weighed()
+    crowding = shortlist.model.rules.impostor_tail * np.log(count)
     evidence, needed = np.full(len(shortlist.cells), -np.inf), np.zeros(len(shortlist.cells))
     thresholds: dict[str, float] = {}
     for bands, trials in scored.by_bands().items():
         if basis := ratios.bases.get(bands):
             bounds = basis.calibration.bounds
-            # Less ln N, it is the ratio of the speaker being this one to their being a stranger.
-            evidence[trials] = unbounded(ratios.llrs[trials], bounds) - np.log(count)
+            evidence[trials] = unbounded(ratios.llrs[trials], bounds) - crowding
             needed[trials] = bounds[1]
             if (least := basis.threshold(rate)) is not None:
                 needed[trials] = free = unbounded(np.array(least), bounds)
-                thresholds[bands] = float(bounded(free + np.log(count), bounds))
+                thresholds[bands] = float(bounded(free + crowding, bounds))
     # Each pair of bands has its own threshold, so speakers rank by their margins over those.
     order = np.lexsort((-scored.evidence.scores.mean(axis=1), needed - evidence))[: max(top, 1)]
     decisions = [decide(scored, ratios, trial, shortlist.model.rules, rate) for trial in order]

@@ -33,7 +33,7 @@ class CalibrationTrials:
         same: Array = self.speakers[:, 0] == self.speakers[:, 1]
         return same
 
-    def where(self, chosen: Array) -> "CalibrationTrials":
+    def where(self, chosen: Array) -> CalibrationTrials:
         """The trials that an index or a mask selects."""
         return CalibrationTrials(
             self.evidence.where(chosen), self.speakers[chosen], self.sessions[chosen]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,6 @@ _MAX_RECORDINGS = 400  # about 3,000 excerpts, and up to four million pairs
 _MAX_IMPOSTORS = 400_000  # trials, in all
 _FEMALE_HERTZ = 160
 _TESTS_AT_ONCE = 128
-Result = TypeVar("Result")
 
 
 class Excerpts(NamedTuple):
@@ -104,7 +103,9 @@ def scored_trials(model: Model, excerpts: Excerpts, bands: str) -> CalibrationTr
     return CalibrationTrials(evidence, excerpts.speakers[sides], excerpts.sessions[sides])
 
 
-def in_batches(function: Callable[[Job], Result], excerpts: Excerpts, pairs: Pairs) -> list[Result]:
+def in_batches[Result](
+    function: Callable[[Job], Result], excerpts: Excerpts, pairs: Pairs
+) -> list[Result]:
     """Work through trials that are in the order of their tests."""
     jobs = []
     for _, trials in groups(pairs.test // _TESTS_AT_ONCE):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ from voxkin.model.weighing import Basis, Population, against_population, weigh
 from voxkin.training.calibration import count_distinct, fit_calibration
 from voxkin.training.calibration_trials import Excerpts, Job, in_batches, scored_trials
 
-Method: TypeAlias = Literal["kept", "neighbors", "refitted"]
+type Method = Literal["kept", "neighbors", "refitted"]
 MIN_SPEAKERS = 5
 _MOST_PEOPLE = 100  # that a model keeps
 _MOST_CHECKED = 60_000  # impostor trials

@@ -95,7 +95,7 @@ class Recipe:
         """The settings, under the first word of their full names."""
         return {**self.subsystems, "model": self.options}
 
-    def changed(self, changes: Mapping[str, object]) -> "Recipe":
+    def changed(self, changes: Mapping[str, object]) -> Recipe:
         """With some settings changed, by the short names that `override` takes."""
         groups: dict[str, Any] = override(self.groups, changes)
         return replace(self, options=groups.pop("model"), subsystems=groups)

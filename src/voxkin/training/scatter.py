@@ -19,7 +19,7 @@ class LabelledVectors:
     segments: Array  # altered copies share their original's
     augmentations: Array  # which one a copy went through; 0 for an original
 
-    def mapped(self, vectors: Array) -> "LabelledVectors":
+    def mapped(self, vectors: Array) -> LabelledVectors:
         """Other vectors with the same labels."""
         return LabelledVectors(
             vectors, self.speakers, self.sessions, self.segments, self.augmentations

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Annotated, NamedTuple, TypeAlias
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
@@ -20,7 +20,7 @@ from voxkin.settings import Count, Positive, Rounds, Settings
 from voxkin.training.scan import ScannedUtterance
 from voxkin.training.shards import frames_of
 
-Reduce: TypeAlias = Callable[[Array], Array]
+type Reduce = Callable[[Array], Array]
 _AUGMENTATIONS = 600  # several segments meet each, so that its effect stands out from their noise
 _MIN_FRAMES = 100
 _Seconds = Annotated[float, msgspec.Meta(ge=2, le=600)]

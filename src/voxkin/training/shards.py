@@ -57,7 +57,7 @@ class Held:
         """(frames, dims)."""
         return self._load()
 
-    def __reduce__(self) -> tuple[type["Held"], tuple[FrameShard]]:
+    def __reduce__(self) -> tuple[type[Held], tuple[FrameShard]]:
         return Held, (self._shard,)
 
 

@@ -39,7 +39,7 @@ class _Expectations:
     second: Array  # (components, triangle): Σ nₖ·E[wwᵀ]
     cross: Array  # (components · dims, rank): Σ f·E[w]ᵀ
 
-    def absorb(self, other: "_Expectations") -> "_Expectations":
+    def absorb(self, other: _Expectations) -> _Expectations:
         """In place: these sums run to tens of megabytes."""
         for name in vars(self):
             vars(self)[name] += vars(other)[name]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from voxkin.training.scatter import LabelledVectors
 from voxkin.training.segments import Reduce, Segmentation, SegmentShard, gather_segments
 from voxkin.training.shards import FrameShard, Held, even_cap
 
-Fitted = TypeVar("Fitted")
 _SHARD_SEGMENTS = 100
 _HELD_FRAMES = 700_000  # about 100 MB; more stream from the cache in every pass
 
@@ -44,27 +43,29 @@ class TrainingSet:
     frontend: AnyFrontEnd
     common: Common
 
-    def through(self, frontend: AnyFrontEnd) -> "TrainingSet":
+    def through(self, frontend: AnyFrontEnd) -> TrainingSet:
         """The same recordings, through another front end."""
         return replace(self, frontend=frontend)
 
-    def where(self, wanted: Callable[[ScannedUtterance], bool]) -> "TrainingSet":
+    def where(self, wanted: Callable[[ScannedUtterance], bool]) -> TrainingSet:
         """The recordings that are wanted."""
         return replace(self, utterances=list(filter(wanted, self.utterances)))
 
-    def by(self, label: Callable[[ScannedUtterance], str]) -> dict[str, "TrainingSet"]:
+    def by(self, label: Callable[[ScannedUtterance], str]) -> dict[str, TrainingSet]:
         """The recordings under each label, in the order of the labels."""
         groups = defaultdict(list)
         for utterance in self.utterances:
             groups[label(utterance)].append(utterance)
         return {name: replace(self, utterances=groups[name]) for name in sorted(groups)}
 
-    def stage(self, result: type[Fitted], compute: Callable[[], Fitted], *inputs: object) -> Fitted:
+    def stage[Fitted](
+        self, result: type[Fitted], compute: Callable[[], Fitted], *inputs: object
+    ) -> Fitted:
         """A checkpoint. `inputs` must hold all that the result depends on besides this set."""
         key = result.__name__, self.utterances, self.kind, self.frontend, inputs
         return self.cache.tree(key, result, compute)
 
-    def once(self, fit: Callable[["TrainingSet"], Fitted], *inputs: object) -> Fitted:
+    def once[Fitted](self, fit: Callable[[TrainingSet], Fitted], *inputs: object) -> Fitted:
         """Fit a costly part on the common recordings. `inputs` are as for `stage`."""
         if (key := fingerprint((self.frontend, inputs))) not in self.common.fitted:
             self.common.fitted[key] = fit(replace(self, utterances=self.common.utterances))

@@ -22,7 +22,7 @@ class Learner:
     """
 
     def __init__(self, network: SpeakerNetwork, class_count: int) -> None:
-        self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = network.to(memory_format=torch.channels_last)
         self.classes = functional.normalize(torch.randn(class_count, DIMENSIONS)).requires_grad_()
         self._half = torch.cpu._is_avx512_bf16_supported()
         weights = list(network.parameters())
