@@ -12,7 +12,7 @@ from itertools import combinations, cycle
 from pathlib import Path
 
 import numpy as np
-from lists import BANDS, LENGTHS, DevList, print_table
+from lists import LENGTHS, DevList, print_table
 from msgspec.structs import replace
 from population_calibration import FAMILIES, RATES, fitted, left_out, thresholds
 from populations import SPEECH, development, gather
@@ -25,7 +25,6 @@ from voxkin.audio.reading import read_audio
 from voxkin.backend.pairs import Pairs
 from voxkin.frontend.inputs import TELEPHONE, WIDEBAND, kind_of
 from voxkin.model.gallery import Gallery, band_pair
-from voxkin.model.two_voices import has_two_voices
 from voxkin.store.enrollment_checks import check_same_voice
 
 
@@ -178,50 +177,6 @@ def shifts(bench: Bench) -> None:
     print_table(["On both sides", "Tuned on", "EER", *FIGURES[3:]], map(row, TUNED + FRESH))
 
 
-def streaming(bench: Bench) -> None:
-    """A stream accepts if any checkpoint does. A test checks that it makes these comparisons."""
-    rows = []
-    for band in BANDS:
-        enrolled = bench.voiceprints(band, "long", "enroll")
-        accepted = bench.judge("long", enrolled, bench.voiceprints(band, "long", "test"))[1]
-        for seconds in bench.model.rules.stream_checkpoints:
-            heard = bench.voiceprints(
-                band, "long", "test", lambda x, rate, s=seconds: (x[: s * rate], rate)
-            )
-            accepted |= bench.judge(
-                "long", enrolled, heard, 0.01 * bench.model.rules.checkpoint_share
-            )[1]
-        rows.append([f"{band}/long", *bench.rates("long", accepted)])
-    print_table(["Stream, accepted at any point", *FIGURES[3:]], rows)
-
-
-def two_voices(bench: Bench) -> None:
-    rows, judge = (
-        [],
-        partial(has_two_voices, bench.model),
-    )
-    for band in BANDS:
-        names = bench.lists["short"].trials.enroll_names
-        alone = [read_audio(bench.data / band / name) for name in names]
-        mixed = {True: [], False: []}
-        for n, first in enumerate(alone):
-            other = (n + 11) % len(names)
-            turns = [
-                each.samples[: 20 * first.rate].reshape(-1, first.rate * 5 // 2)
-                / each.samples.std()
-                for each in (first, alone[other])
-            ]
-            talk = np.hstack([turns[0][:4], turns[1][:4]]).ravel() / 30
-            genders = {bench.genders[Path(names[each]).parts[1]] for each in (n, other)}
-            mixed[len(genders) == 1].append(read_audio((talk, first.rate)))
-        groups = alone, mixed[False], mixed[True]
-        refused = [list(parallel.each(judge, each)) for each in groups]
-        rows.append([band, *(f"{np.mean(each):.0%}" for each in refused)])
-    print_table(
-        ["Refused, of 20 s clips", "One voice", "A woman and a man", "Two of one gender"], rows
-    )
-
-
 def enrolment(bench: Bench) -> None:
     """Four clips at once, each from another session where there is one."""
 
@@ -259,8 +214,6 @@ PARTS = {
         populations,
         verification,
         shifts,
-        streaming,
-        two_voices,
         enrolment,
     )
 }

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from functools import partial
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -120,6 +121,42 @@ def long_files(data: Path, scratch: Path):
         yield process(f"`compare` with {minutes} minutes", "compare", clips(data)[0], long)
 
 
+def conversations(data: Path, scratch: Path):
+    """Three hours of two people's turns, and 10,000 excerpts of the development clips."""
+    model, paths = voxkin.Model.load(), sorted(data.glob("wide/long/*/*/enroll.wav"))
+    voices = (soundfile.read(it, 55 * 16000, dtype="int16")[0] for it in (paths[0], paths[-1]))
+    talk = np.hstack([each.reshape(-1, 5 * 16000) for each in voices]).ravel()
+    with parallel.running_on(parallel.Threads(1)):
+        seconds = min(timed(partial(voxkin.diarize, (talk, 16000))) for _ in range(3))
+        yield [
+            "Diarizing two minutes, on one core",
+            f"{len(talk) / 16000 / seconds:.0f}× real time",
+            "",
+        ]
+        for name, some in (
+            ("5 s", clips(data)[::20]),
+            ("30 s", sorted(data.glob("wide/long/*/*/test0.wav"))[:40]),
+        ):
+
+            def comparing(person, some=some) -> float:
+                pairs = batched(some[: len(some) // 2 * 2], 2, strict=True)
+                return timed(lambda: [model.compare(*it, people=(person, person)) for it in pairs])
+
+            checked, plain = np.min([(comparing(None), comparing("all")) for _ in range(3)], axis=0)
+            yield [
+                f"The check for a second voice, in `compare` of {name}",
+                f"{checked / plain - 1:+.0%}",
+                "",
+            ]
+    soundfile.write(long := scratch / "long.wav", np.resize(talk, 180 * 60 * 16000), 16000)
+    yield process("`diarize`, 180 minutes", "diarize", long, "-o", scratch / "turns.rttm")
+    names = [f"{path}@{n / 10}-{3 + n / 20}" for n in range(13) for path in clips(data)][:10_000]
+    (listed := scratch / "list.csv").write_text("\n".join(["path", *names]))
+    yield process(
+        f"`group`, {len(names):,} clips of 3 s", "group", listed, "-o", scratch / "out.csv"
+    )
+
+
 def long_lists(data: Path, scratch: Path):
     random, key, scores = np.random.default_rng(0), scratch / "key.txt", scratch / "scores.txt"
     names = [f"{path}@0-{end}" for path in clips(data) for end in (3, 4, 5)]
@@ -182,7 +219,16 @@ def scale(data: Path, scratch: Path):
 
 PARTS = {
     each.__name__: each
-    for each in (commands, intake, long_files, long_lists, threads, paper_systems, scale)
+    for each in (
+        commands,
+        intake,
+        long_files,
+        conversations,
+        long_lists,
+        threads,
+        paper_systems,
+        scale,
+    )
 }
 
 

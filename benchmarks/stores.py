@@ -20,6 +20,7 @@ from populations import POPULATIONS, SPEECH
 import voxkin
 from voxkin import parallel
 from voxkin.frontend.inputs import WIDEBAND
+from voxkin.model.voices import Reading
 from voxkin.store.enrollment import admit, commit
 
 _SIZES = 1, 3, 10, 30
@@ -52,8 +53,8 @@ class Bench:
 
 def add(store: voxkin.Store, voiceprints: dict) -> None:
     """As `enroll_all` does once it has read the audio."""
-    model, options = store.model, {"channel": None, "max_seconds": 0, "force": True}
-    admitted = {who: admit(model, who, [each], **options) for who, each in voiceprints.items()}
+    model = store.model
+    admitted = {who: admit(model, Reading(), who, [each]) for who, each in voiceprints.items()}
     commit(store._contents, model, admitted, force=True)
 
 

@@ -12,6 +12,7 @@ import shutil
 from pathlib import Path
 
 from cast import cast
+from diarizer import with_diarizer
 from msgspec.structs import replace
 from neighbors import simulate, with_neighbors
 from population_calibration import calibrated
@@ -92,5 +93,5 @@ if __name__ == "__main__":
     logging.getLogger("voxkin").setLevel(logging.DEBUG)
     with voxkin.Run().started() as cache:
         model, groups = gather(uncalibrated(args.data, cache), args.data, cache)
-        model = calibrated(model, groups)
+        model = with_diarizer(calibrated(model, groups))
         with_neighbors(model, simulate(model, cast(model, args.data, cache))).save(args.output)

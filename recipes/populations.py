@@ -159,7 +159,7 @@ def _in_condition(audio: Audio, kind, number: int, moment: np.random.Generator) 
         background = np.resize(np.roll(sound, moment.integers(len(sound))), len(samples))
         samples = mix(samples, background, random.uniform(6, 18))
     if random.random() < 0.25:
-        samples = convolve(samples, _rooms()[random.integers(len(_rooms()))])
+        samples = convolve(samples, (rooms := training_responses())[random.integers(len(rooms))])
     speed = random.choice([0.87, 0.93, 1.08, 1.15, 1.2]) if random.random() < 0.2 else 1
     audio = augment(at_speed(Audio(samples, audio.rate), speed, kind.rate), _DEVICES[kind], random)
     if random.random() < 0.15:  # driven far harder than in training
@@ -176,7 +176,8 @@ def training_rooms() -> list[Path]:
 
 
 @cache
-def _rooms() -> list[Array]:
+def training_responses() -> list[Array]:
+    """Those of the `training_rooms`."""
     return [room for n, room in enumerate(read_rooms(SPEECH / "rooms"), 1) if n % 4]
 
 

@@ -14,6 +14,7 @@ from .evaluation.metrics import measure as measure
 from .jobs.calibrate import calibrate as calibrate
 from .jobs.export import embed as embed
 from .jobs.export import features as features
+from .jobs.group import group as group
 from .jobs.run import Run as Run
 from .jobs.score import score as score
 from .jobs.train import train as train
@@ -24,8 +25,11 @@ from .mixtures.gmm import DiagonalGmm as DiagonalGmm
 from .mixtures.mllr import estimate_mllr as estimate_mllr
 from .mixtures.mllr import estimate_mllr_covariance as estimate_mllr_covariance
 from .model.decision import Decision as Decision
+from .model.diarization import Diarization as Diarization
+from .model.diarization import Turn as Turn
 from .model.model import Model as Model
-from .model.model import compare as compare
+from .model.questions import compare as compare
+from .model.questions import diarize as diarize
 from .model.stream import Stream as Stream
 from .store.identification import Identification as Identification
 from .store.rows import Speaker as Speaker

@@ -7,7 +7,7 @@ from typing import Self
 # The command line and the service have their own tables, for the same codes.
 PYTHON_REMEDIES = {
     "two_channels": "Choose one with channel=0 or 1, or by adding :A or :B to the name",
-    "two_voices": "Name one speaker's part, as in call.wav@10-25, or pass force=True",
+    "two_voices": "Choose someone with person=, leave one out with without=, or pass force=True",
     "other_voice": "Pass force=True if you are sure",
 }
 

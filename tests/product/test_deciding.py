@@ -16,7 +16,7 @@ import voxkin
 from voxkin.backend.pairs import Pairs
 from voxkin.model.gallery import Gallery
 from voxkin.model.rules import DecisionRules
-from voxkin.model.stream import MAX_SECONDS
+from voxkin.model.stream import MAX_SPEECH_SECONDS
 
 RULES = DecisionRules()
 VOICES = "john", "cori", "ljspeech"
@@ -175,10 +175,11 @@ def test_a_stream_looks_at_fixed_points_and_ends_as_the_batch(clips, speech, siz
     assert stream.decision.decision == "inconclusive"
     for start in range(0, len(samples), size):
         stream.feed(samples[start : start + size])
-    heard = samples[: RULES.stream_checkpoints[1] * 16000], 16000
-    assert stream.decision == model.compare(
-        clips["john-1"], heard, false_accept_rate=0.01 * RULES.checkpoint_share
+    early = stream.decision
+    assert early.threshold == model.calibrations["16000/16000"].threshold(
+        0.01 * RULES.checkpoint_share
     )
+    assert (early.decision, round(early.test_seconds)) in (("accept", 3), ("accept", 6))
     assert stream.finish() == model.compare(clips["john-1"], clips["john-2"])
 
 
@@ -186,5 +187,6 @@ def test_a_stream_stops_at_its_limit(clips, speech):
     model = voxkin.Model.load()
     stream = voxkin.Stream(model, model.voiceprint(clips["john-1"]), 16000)
     decisions = [stream.feed(speech["cori-1"]).decision for _ in range(12)]
-    assert (stream.finished, stream.seconds) == (True, MAX_SECONDS)
+    assert stream.finished
+    assert stream.speech_seconds == pytest.approx(MAX_SPEECH_SECONDS, abs=0.6)
     assert (decisions[0], decisions[-1]) == ("inconclusive", "reject")

@@ -27,6 +27,7 @@ from websockets.sync.client import connect
 
 import voxkin
 from voxkin.service.app import create_app
+from voxkin.service.limits import Limits
 
 HOSTILE = "<img src=x onerror=alert(1)>/a b?c#d"
 
@@ -104,7 +105,7 @@ def test_everything_about_speakers_needs_the_token(service):
         paths = anybody.get("/openapi.json").json()["paths"]
         assert anybody.get("/v1/health").status_code == 200
         calls = [(method, path) for path in paths.keys() - {"/v1/health"} for method in paths[path]]
-        assert len(calls) == 7
+        assert len(calls) == 9
         for method, path in [*calls, ("get", "/v1/metrics")]:
             for headers in {}, {"Authorization": "Bearer wrong"}:
                 answer = anybody.request(
@@ -263,8 +264,8 @@ def test_streaming_ends_as_the_upload_does(service, upload, clips, encoding, sub
     batch = service.http.post(
         f"/v1/speakers/{encoding}/verify", files={"audio": wav.getvalue()}
     ).json()
-    assert [look["final"] for look in looks] == [False, False]
-    assert last == batch | {"final": True}
+    assert {look["final"] for look in looks} == {False}
+    assert last == batch | {"changed_at": None, "final": True}
     assert last["llr"] > 3
     service.http.delete(f"/v1/speakers/{encoding}")
 
@@ -282,8 +283,80 @@ def test_a_stream_ends_with_its_speaker(service, upload, clips):
     assert (last["decision"], last["final"]) == ("inconclusive", True)
 
 
+def test_streams_enrol_and_screen(service, clips):
+    def talk(clip, **opening):
+        with stream(service, additional_headers=service.headers) as live:
+            live.send(json.dumps({"rate": 16000, **opening}))
+            live.send(soundfile.read(clips[clip], dtype="int16")[0].tobytes())
+            live.send("end")
+            while (last := json.loads(live.recv())).get("final") is False:
+                earlier.append(last)
+            return last
+
+    earlier = []
+    enrolled = talk("ljspeech-1", task="enroll", speaker="live")
+    assert earlier[0]["speech_seconds"] > 3
+    assert (enrolled["name"], enrolled["final"]) == ("live", True)
+    assert talk("ljspeech-2", task="identify")["speaker"] == "live"
+    assert talk("john-2", task="enroll", speaker="live")["code"] == "other_voice"
+    service.http.delete("/v1/speakers/live")
+
+
+def test_a_conversation(service, upload, clips):
+    samples = np.concatenate([soundfile.read(clips[name])[0] for name in ("cori-2", "ljspeech-2")])
+    soundfile.write(file := io.BytesIO(), samples, 16000, format="WAV")
+    enroll(service, upload, "agent", "cori-1")
+    enroll(service, upload, "customer", "ljspeech-1")
+
+    def post(path, **parameters):
+        return service.http.post(path, files={"audio": file.getvalue()}, params=parameters).json()
+
+    assert (post("/v1/diarize")["people"], post("/v1/diarize", speakers=1)["people"]) == (2, 1)
+    assert post("/v1/diarize", names=True)["names"] == {"1": "agent", "2": "customer"}
+    assert [each["speaker"] for each in post("/v1/identify/each")] == ["agent", "customer"]
+    choices = {}, {"person": 2}, {"without": "agent"}
+    answers = [post("/v1/speakers/customer/verify", **each)["decision"] for each in choices]
+    assert answers == ["inconclusive", "accept", "accept"]
+    assert "?person=" in post("/v1/speakers/both/recordings")["detail"]
+    assert post("/v1/identify", person="first")["code"] == "bad_parameter"
+    for name in "agent", "customer":
+        service.http.delete(f"/v1/speakers/{name}")
+
+
+def test_uploads_share_a_budget_of_memory(tmp_path, monkeypatch):
+    async def stalled(resume):
+        yield form[:-9]
+        arrived.set()
+        await resume.wait()
+        yield form[-9:]
+
+    async def sent(http, content):
+        headers = {
+            "Authorization": "Bearer a long token",
+            "Content-Type": "multipart/form-data; boundary=b",
+        }
+        return (await http.post("/v1/speech", content=content, headers=headers)).status_code
+
+    start = b'--b\r\nContent-Disposition: form-data; name="audio"; filename="a"\r\n\r\n'
+    form, arrived = start + bytes(1000) + b"\r\n--b--\r\n", asyncio.Event()
+    monkeypatch.setattr(Limits, "held_bytes", 1500)
+    transport = httpx.ASGITransport(create_app(tmp_path / "speakers.db", "a long token"))
+
+    async def post():
+        async with httpx.AsyncClient(transport=transport, base_url="http://voxkin") as http:
+            first = asyncio.create_task(sent(http, stalled(resume := asyncio.Event())))
+            await arrived.wait()
+            second = await sent(http, form)
+            resume.set()
+            return [await first, second, await sent(http, form)]
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(asyncio.run, post()).result() == [422, 503, 422]
+
+
 @pytest.mark.parametrize(
-    ("opening", "status"), [("{", 422), ('{"speaker": "nobody", "rate": 8000}', 404)]
+    ("opening", "status"),
+    [("{", 422), ('{"rate": 8000}', 422), ('{"speaker": "nobody", "rate": 8000}', 404)],
 )
 def test_a_bad_stream_is_told_why(service, opening, status):
     with stream(service, subprotocols=["bearer", service.token]) as live:

@@ -57,7 +57,7 @@ def test_what_is_refused_leaves_nothing(store, clips):
     for sources, cause in [
         ([clips["john-1"], (np.zeros(50_000), 16000)], "no speech"),
         ([clips["john-1"], clips["cori-1"]], "someone else"),
-        ([(np.concatenate([john, cori]), 16000)], "two voices"),
+        ([(np.concatenate([john, cori]), 16000)], "2 people"),
     ]:
         with pytest.raises(EnrollmentError, match=cause):
             store.enroll("john", *sources)

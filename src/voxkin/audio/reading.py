@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, islice
 from numbers import Real
-from typing import BinaryIO
+from pathlib import Path
+from typing import BinaryIO, cast
 
 import numpy as np
 
@@ -61,6 +62,30 @@ def read_audio(source: Source, *, channel: int | None = None) -> Audio:
     return Audio(np.concatenate([each.samples for each in pieces]), first.rate) if rest else first
 
 
+def rereadable(source: Source) -> Source:
+    """The same source or, if it is a pipe, what it holds."""
+    with _naming(source):
+        named = Recording.parse(source) if isinstance(source, str | os.PathLike) else source
+        if not isinstance(named, Recording):
+            once = hasattr(named, "read") and not isinstance(named, io.TextIOBase)
+            if once and not getattr(named, "closed", False) and not _is_seekable(named):
+                return Upload(_held(cast(BinaryIO, named)), Recording(describe(source)))
+        elif named.path == STANDARD:
+            if sys.stdin and not sys.stdin.isatty() and not _is_seekable(sys.stdin.buffer):
+                return Upload(_held(sys.stdin.buffer), named)
+        elif Path(named.path).is_fifo():
+            with Path(named.path).open("rb") as pipe:
+                return Upload(_held(pipe), named)
+    return source
+
+
+def start_of(source: Source) -> float:
+    """How far into its file a source's time range starts, in seconds."""
+    named = Recording.parse(source) if isinstance(source, str | os.PathLike) else source
+    named = named.recording if isinstance(named, Upload) else named
+    return named.start if isinstance(named, Recording) else 0.0
+
+
 def describe(source: Source) -> str:
     """What to call a source in a message."""
     if isinstance(source, Upload):
@@ -79,9 +104,14 @@ def _name_of(file: object) -> str:
 @contextmanager
 def _opened(source: Source) -> Iterator[tuple[Stream, Recording]]:
     """Yield a stream and the part of it that is wanted. Errors within get the source's name."""
+    with _naming(source), ExitStack() as stack:
+        yield _open(source, stack)
+
+
+@contextmanager
+def _naming(source: Source) -> Iterator[None]:
     try:
-        with ExitStack() as stack:
-            yield _open(source, stack)
+        yield
     except DataError as error:
         raise AudioError(error.problem) from None
     except AudioError as error:
@@ -129,19 +159,28 @@ def _open_buffer(file: BinaryIO, name: str, stack: ExitStack) -> Stream:
     """From its start, wherever writing or reading has left it, unless a recording starts there."""
     if getattr(file, "closed", False):
         raise AudioError("is a file that has been closed")
-    if not (hasattr(file, "seekable") and file.seekable()):
+    if not _is_seekable(file):
         return _open_pipe(file, name)
     position = file.tell()
     stack.callback(file.seek, position)
     return open_file(file, position if signature(read_at(file, position, HEAD_BYTES)) else 0, name)
 
 
+def _is_seekable(file: object) -> bool:
+    return hasattr(file, "seekable") and bool(file.seekable())
+
+
 def _open_pipe(pipe: BinaryIO, name: str) -> Stream:
+    return open_file(_held(pipe), 0, name)
+
+
+def _held(pipe: BinaryIO) -> BinaryIO:
     held = io.BytesIO()
     while data := pipe.read(1 << 20):
         if held.write(data) and held.tell() > MAX_PIPED_BYTES:
             raise AudioError(f"is over {MAX_PIPED_BYTES >> 20} MB, the limit for a pipe")
-    return open_file(held, 0, name)
+    held.seek(0)
+    return held
 
 
 def _blocks(stream: Stream, part: Recording, max_seconds: float) -> Iterator[Array]:

@@ -133,10 +133,29 @@ class Normalized(Component, frozen=True, tag="normalized"):
     def score_with_raw(self, models: _Side, probes: _Side, pairs: Pairs) -> tuple[Array, Array]:
         """Each listed pair's score after normalisation, and before it."""
         raw = self.scorer.score(models.prepared, probes.prepared, pairs)
-        sides = zip((models.moments, probes.moments), pairs, strict=True)
-        moments = [each[:, chosen] for each, chosen in sides if each is not None]
+        return self._normalized(raw, models, probes, [np.s_[:, each] for each in pairs]), raw
+
+    def both_sides(self, summaries: Sequence[Array]) -> tuple[_Side, _Side]:
+        """As models and as probes. A cosine treats the two alike, so S-norm prepares them once."""
+        models = self.enroll(summaries)
+        return models, models if self.settings.norm == "s" and self._is_cosine else self.probe(
+            summaries
+        )
+
+    def score_all(self, models: _Side, probes: _Side) -> Array:
+        """(models, probes), normalised."""
+        raw = self.scorer.score_all(models.prepared, probes.prepared)
+        return self._normalized(raw, models, probes, (np.s_[:, :, None], np.s_[:, None]))
+
+    def _normalized(self, raw: Array, models: _Side, probes: _Side, places: Sequence[Any]) -> Array:
+        sides = zip((models.moments, probes.moments), places, strict=True)
+        moments = [each[chosen] for each, chosen in sides if each is not None]
         normalized: Array = np.mean([(raw - m) / s for m, s in moments or [self._fixed]], axis=0)
-        return normalized, raw
+        return normalized
+
+    @property
+    def _is_cosine(self) -> bool:
+        return isinstance(self.scorer, VectorScorer) and isinstance(self.scorer.comparer, Cosine)
 
     def _moments(self, scores: Array) -> Array:
         if 1 < self.settings.top < scores.shape[1]:
@@ -149,7 +168,7 @@ class Normalized(Component, frozen=True, tag="normalized"):
 
     @cached_property
     def _cohort_probes(self) -> Any:
-        if isinstance(self.scorer, VectorScorer) and isinstance(self.scorer.comparer, Cosine):
+        if self._is_cosine:
             return self._cohort_models
         return self.scorer.probe(self.cohort.frames or self.cohort.summaries())
 

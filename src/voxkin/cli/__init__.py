@@ -10,6 +10,7 @@ from voxkin import interrupts
 from voxkin.cli import (
     calibrate,
     compare,
+    diarize,
     enroll,
     evaluate,
     export,
@@ -36,6 +37,7 @@ def voxkin() -> None:
 _MODULES = (
     calibrate,
     compare,
+    diarize,
     enroll,
     evaluate,
     export,

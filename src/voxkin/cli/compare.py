@@ -18,7 +18,16 @@ def population_line(result: voxkin.Decision | voxkin.Identification) -> str:
     return f"population: {result.population}{others}"
 
 
-def show_decision(result: voxkin.Decision, as_json: bool) -> int:
+def people_lines(turns: list[voxkin.Turn], choice: str) -> list[str]:
+    """Who speaks when or, if the reason has said so, the options that would settle it."""
+    from voxkin.model.diarization import who_speaks_when
+
+    if choice:
+        return [f"Choose someone with {choice}, or leave someone out with --without."]
+    return [f"heard: {who_speaks_when(turns)}"]
+
+
+def show_decision(result: voxkin.Decision, as_json: bool, choice: str = "--person") -> int:
     """Print a decision, and return its exit code."""
     meanings = {"accept": "the same speaker", "reject": "different speakers"}
     lines = [f"{result.decision}: {result.reason or meanings[result.decision]}"]
@@ -31,6 +40,8 @@ def show_decision(result: voxkin.Decision, as_json: bool) -> int:
     elif result.score is not None:
         lines.append(f"raw score {result.score:.4f}")
     lines.append(f"speech: {result.enrollment_seconds:.1f} s and {result.test_seconds:.1f} s")
+    if turns := result.enrollment_turns or result.test_turns:
+        lines += people_lines(turns, choice if result.score is None else "")
     show(result, lines, as_json=as_json)
     return EXITS[result.decision]
 
@@ -40,8 +51,15 @@ def show_decision(result: voxkin.Decision, as_json: bool) -> int:
 @click.argument("b")
 @options.model
 @options.channel
+@options.person("--person-a", "A")
+@options.person("--person-b", "B")
+@click.option("--without", metavar="AUDIO", help="Leave out the person in this recording.")
 @options.false_accept_rate
 @options.as_json
-def compare(a: str, b: str, as_json: bool, **others: Any) -> int:
+def compare(a: str, b: str, person_a: Any, person_b: Any, as_json: bool, **others: Any) -> int:
     """Are A and B the same speaker? Exits with 0 (accept), 1 (reject) or 3 (inconclusive)."""
-    return show_decision(voxkin.compare(a, b, **others), as_json)
+    return show_decision(
+        voxkin.compare(a, b, people=(person_a, person_b), **others),
+        as_json,
+        "--person-a or --person-b",
+    )

@@ -22,6 +22,8 @@ from voxkin.cli.output import show, table
 @options.store
 @options.first_model
 @options.channel
+@options.person()
+@options.without
 @click.option(
     "--force", is_flag=True, help="Enrol even if it sounds like someone else, or like two people."
 )
@@ -39,7 +41,7 @@ def enroll(
     **others: Any,
 ) -> None:
     """Enrol NAME, or add to their enrolment; or enrol a whole corpus."""
-    if corpus and name is None:
+    if corpus and name is None and others.pop("person") is None:
         found = voxkin.Store(store, model=model).enroll_all(corpus, root=root, run=run, **others)
         lines = [f"{len(found):,} speakers were enrolled."]
         if short := sum(bool(each.seconds_needed) for each in found):
@@ -49,7 +51,9 @@ def enroll(
         show(found, lines, as_json=as_json)
         return
     if corpus or name is None or not audio:
-        raise click.UsageError("give a NAME and its AUDIO, or give --corpus")
+        raise click.UsageError(
+            "give a NAME and its AUDIO, or give --corpus, which takes no --person"
+        )
     speaker = voxkin.Store(store, model=model).enroll(name, *audio, **others)
     lines = [f"{speaker.name}: {speaker.seconds:.1f} s of speech; recordings: {speaker.recordings}"]
     if speaker.seconds_needed:

@@ -15,6 +15,16 @@ def _parse_channel(context: click.Context, option: click.Parameter, text: str | 
     return None if text is None else parse_channel(text)
 
 
+def _parse_person(context: click.Context, option: click.Parameter, text: str | None) -> object:
+    return text if text is None else "all" if text.lower() == "all" else click.IntRange(1)(text)
+
+
+def person(name: str = "--person", of: str = "AUDIO") -> Callable[[Any], Any]:
+    """An option that chooses one of the people in a recording."""
+    what = f"The person to take from {of}, as `diarize` numbers them; or `all` as one voice."
+    return click.option(name, metavar="N", callback=_parse_person, help=what)
+
+
 def command(*examples: str, **settings: Any) -> Callable[[Any], click.Command]:
     """A command whose help ends with these examples, which start with its name."""
     lines = "".join(f"\n  voxkin {each}" for each in examples)
@@ -51,6 +61,12 @@ channel = click.option(
     "--channel",
     callback=_parse_channel,
     help="The channel of a stereo file: A, B, or a number from 1.",
+)
+without = click.option(
+    "--without", metavar="NAME", help="An enrolled speaker to leave out, such as the agent."
+)
+speakers = click.option(
+    "--speakers", type=click.IntRange(1), help="How many people there are; by default it is found."
 )
 false_accept_rate = click.option(
     "--false-accept-rate",

@@ -11,7 +11,7 @@ from voxkin.errors import VoxkinError
 
 _REMEDIES = {
     "two_channels": "Choose one with --channel, or by adding :A or :B to the name",
-    "two_voices": "Name one speaker's part, as in call.wav@10-25, or add --force",
+    "two_voices": "Choose someone with --person, leave one out with --without, or add --force",
     "other_voice": "Add --force if you are sure",
 }
 

@@ -91,6 +91,17 @@ def read_people(
     return [replace(each, speaker=_without_suffix(name)) for name, each in named.items()], False
 
 
+def read_recordings(path: PathLike, *, root: PathLike | None = None) -> list[Recording]:
+    """All the audio under a folder, or in a list. Any labels are ignored."""
+    if not os.path.isdir(path) or any(exists(Path(path, it)) for it in kaldi.SCRIPTS):  # noqa: PTH112
+        listed = read_named(path, [Path(path).parent if root is None else root])
+        return [each.recording for each in listed.values()]
+    found = [Recording(str(it)) for it in walk(Path(path)) if it.suffix.lower() in AUDIO_SUFFIXES]
+    if not found:
+        raise DataError(f"{path}: has no recordings")
+    return found
+
+
 def read_named(
     path: PathLike,
     roots: Sequence[PathLike],

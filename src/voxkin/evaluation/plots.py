@@ -45,6 +45,17 @@ def write_figure(figure: Figure, file: IO[Any], kind: str) -> None:
         figure.savefig(file, format=kind, metadata=dict.fromkeys(_STAMPS[kind]))
 
 
+def timeline_figure(turns: Mapping[str, list[tuple[float, float]]]) -> Figure:
+    """A row of bars for each person, from the start and the end of each of their turns."""
+    axes = (figure := new_figure(9, 1 + 0.4 * len(turns))).add_subplot()
+    for row, spans in enumerate(turns.values()):
+        bars = [(start, end - start) for start, end in spans]
+        axes.broken_barh(bars, (row - 0.35, 0.7), color=f"C{row}")
+    axes.set_yticks(range(len(turns)), list(turns), parse_math=False)
+    axes.set(xlabel="Seconds", ylim=(max(len(turns), 1) - 0.5, -0.5))
+    return figure
+
+
 def det_figure(curves: Mapping[str, tuple[Array, Array]], costs: Costs = DEFAULT_COSTS) -> Figure:
     """A figure of `draw_det`."""
     figure = new_figure()

@@ -42,7 +42,15 @@ class Speech:
             self._detected[settings] = self.voicing.speech(settings) & self._screened
         return self._detected[settings]
 
-    def times(self, settings: VadSettings) -> Array:
+    def at(self, rate: int) -> Speech:
+        """The same speech at another sampling rate."""
+        if rate == self.audio.rate:
+            return self
+        other = Speech(self.audio, rate)
+        other._start += self._start
+        return other
+
+    def times(self, settings: VadSettings = VadSettings()) -> Array:
         """When each frame of speech starts, in seconds of the audio that was given."""
         return self._start + np.flatnonzero(self.detected(settings)) / FRAME_RATE
 

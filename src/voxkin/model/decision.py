@@ -1,11 +1,13 @@
 """The answer to "is this the same speaker?"."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from voxkin.model.diarization import Turn
 from voxkin.model.gallery import TrialScores
 from voxkin.model.rules import DecisionRules
 from voxkin.model.weighing import Ratios
@@ -42,6 +44,8 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
         The raw score, which is the mean over the model's subsystems.
     enrollment_seconds, test_seconds : float
         The amount of speech on each side.
+    enrollment_turns, test_turns : list of Turn
+        Who speaks when, on a side that holds several people.
     reason : str or None
         Why the answer is inconclusive, and what might settle it.
 
@@ -61,6 +65,8 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
     score: float | None = None
     enrollment_seconds: float
     test_seconds: float
+    enrollment_turns: list[Turn] = []
+    test_turns: list[Turn] = []
     reason: str | None = None
 
     def __bool__(self) -> bool:
@@ -72,6 +78,16 @@ def voided(decision: Decision, reason: str) -> Decision:
     """The decision as inconclusive, and without its evidence, which `reason` makes meaningless."""
     evidence = {"llr": None, "at_bound": False, "population": None, "neighbors": 0, "score": None}
     return replace(decision, decision="inconclusive", reason=reason, **evidence)
+
+
+def for_all(decisions: Sequence[Decision], doubt: str) -> Decision:
+    """The answer for several people at once. Unless it is the same for each, `doubt` stands."""
+    first, *others = decisions
+    if not others:
+        return replace(first, reason=first.reason and (doubt or first.reason))
+    if first.decision == "inconclusive" or any(it.decision != first.decision for it in others):
+        return replace(voided(first, doubt), threshold=None)
+    return min(decisions, key=lambda each: abs(each.llr or 0))
 
 
 def decide(

@@ -62,9 +62,6 @@ def _from_1(model: Json, arrays: Mapping[str, Array]) -> Json:
 
     discount = {"by_chance": [0.08, 0.05], "by_voice": [0.037, 0.03], "slopes": [14, 15]}
     discount_shape = {"knee": 0.45, "steady_seconds": 30, "kept_llr": 1.5}
-    two_voices = {"threshold": -1, "min_windows": 8, "max_windows": 90, "unclear_share": 0.3}
-    two_voices |= {"search_allowance": 24, "pitch_ratio": 1.4}
-    two_voices |= {"usual_pitch_gap": 0.2, "per_pitch_gap": 7}
     digest = hashlib.sha256()
     for leaf in _leaves(model["bands"], arrays):
         digest.update(leaf)
@@ -87,7 +84,7 @@ def _from_1(model: Json, arrays: Mapping[str, Array]) -> Json:
             "reject_below": 0,
             "impostor_tail": 0.64,
             "stream_checkpoints": [3, 6, 12, 24],
-            "two_voices": two_voices,
+            "changed_below": -3,
         },
     }
 

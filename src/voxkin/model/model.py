@@ -1,7 +1,8 @@
 """A trained model: load it, make voiceprints, and compare them."""
 
-from collections.abc import Callable, Collection, Sequence
-from functools import cache, cached_property, partial
+import dataclasses
+from collections.abc import Collection, Sequence
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,15 @@ from voxkin.backend.condition_aware import AnyCalibration
 from voxkin.backend.pairs import Pairs
 from voxkin.errors import DataError, ModelError, SettingsError
 from voxkin.files import PathLike
-from voxkin.frontend.inputs import FEATURES, InputKind, Piece, read_input
+from voxkin.frontend.inputs import FEATURES, InputKind
 from voxkin.model.band import Band, Direction, Role, Subsystem
-from voxkin.model.decision import Decision, decide
+from voxkin.model.decision import Decision, decide, for_all
+from voxkin.model.diarizer import Diarizer
 from voxkin.model.gallery import Gallery
 from voxkin.model.migrations import migrate
 from voxkin.model.rules import DecisionRules
-from voxkin.model.voiceprint import Voiceprint, reduce_piece
+from voxkin.model.voiceprint import Voiceprint
+from voxkin.model.voices import Person, Reading, Voices, hear, reduce
 from voxkin.model.weighing import Population, weigh
 from voxkin.outputs import note_inputs, open_output
 
@@ -67,6 +70,7 @@ class Model(Component, frozen=True):
     mean_conditions: dict[str, Array] = msgspec.field(default_factory=dict)  # in calibration
     populations: dict[str, Population] = msgspec.field(default_factory=dict)
     rules: DecisionRules = DecisionRules()
+    diarizer: Diarizer | None = None
     false_accept_rate: float = 0.01
     credit: str = ""
     coarse_voiceprints: bool = False  # a store keeps long vectors at three bits to a dimension
@@ -142,9 +146,10 @@ class Model(Component, frozen=True):
         against: Collection[InputKind] = (),
         channel_type: str = "",
         max_seconds: float = MAX_SECONDS,
-        on_piece: Callable[[Piece], None] | None = None,
     ) -> Voiceprint:
         """Reduce a recording to what `compare` needs, so that it can be compared many times.
+
+        It takes all the speech as one voice, with no check for a second.
 
         Parameters
         ----------
@@ -160,8 +165,6 @@ class Model(Component, frozen=True):
             The type of handset or line, for a model with feature mapping. It is otherwise inferred.
         max_seconds : float
             A longer recording is refused.
-        on_piece : callable, optional
-            Called with each decoded piece of the recording, which lasts up to six minutes.
 
         Returns
         -------
@@ -173,19 +176,14 @@ class Model(Component, frozen=True):
         VoxkinError
             If the recording cannot be read, or is not the kind of input that the model takes.
         """
-        parts = []
-        for piece in read_input(source, channel=channel, max_seconds=max_seconds):
-            try:
-                parts.append(
-                    reduce_piece(
-                        piece, self.bands, role, against=against, channel_type=channel_type
-                    )
-                )
-            except DataError as error:
-                raise error.about(describe(source)) from error
-            if on_piece:
-                on_piece(piece)
-        return replace(Voiceprint.merge(parts), model=self.identity)
+        reading = Reading(
+            channel=channel,
+            max_seconds=max_seconds,
+            role=role,
+            against=against,
+            channel_type=channel_type,
+        )
+        return reduce(self, reading.pieces(source), describe(source), reading).voiceprint
 
     def compare(
         self,
@@ -193,6 +191,8 @@ class Model(Component, frozen=True):
         test: Source | Voiceprint,
         *,
         channel: int | None = None,
+        people: tuple[Person, Person] = (None, None),
+        without: Source | Voiceprint | None = None,
         false_accept_rate: float | None = None,
         max_seconds: float = MAX_SECONDS,
     ) -> Decision:
@@ -204,6 +204,11 @@ class Model(Component, frozen=True):
             The known recording and the questioned one.
         channel : int, optional
             The channel to take from files that have several, counted from 0.
+        people : pair of int, "all" or None
+            The person to take from each side, as `diarize` numbers them. "all" takes the whole as
+            one voice. Otherwise several people get an answer only if it holds for each of them.
+        without : path, Recording, bytes, binary file, (samples, rate) or Voiceprint, optional
+            A recording of someone to leave out, such as an agent, where no person is chosen.
         false_accept_rate : float, optional
             The largest share of impostors to accept. By default it is the model's own.
         max_seconds : float
@@ -220,61 +225,29 @@ class Model(Component, frozen=True):
             If a recording cannot be read, or a voiceprint was made by another model.
         """
         rate = checked_rate(self, false_accept_rate)
-        embed = partial(self.voiceprint, channel=channel, max_seconds=max_seconds)
-        # Decode, detect speech and embed each side.
-        known = (
-            enrollment if isinstance(enrollment, Voiceprint) else embed(enrollment, "enrollment")
-        )
-        gallery = Gallery(self, [known])
-        asked = test if isinstance(test, Voiceprint) else embed(test, "test", against=gallery.kinds)
+        reading = Reading(channel=channel, max_seconds=max_seconds)
+        if without is not None:
+            agent = hear(self, without, dataclasses.replace(reading, person="all")).each[0]
+            if reason := unusable(self, without, "voice to leave out", agent.voiceprint):
+                raise DataError(reason, code="no_speech")
+            without = agent.voiceprint
+
+        def heard(source: Source | Voiceprint, person: Person, **purpose: Any) -> Voices:
+            agent = None if person or isinstance(source, Voiceprint) else without
+            return hear(
+                self, source, dataclasses.replace(reading, person=person, without=agent, **purpose)
+            )
+
+        # Decode, detect speech, tell people apart, and embed each side.
+        known = heard(enrollment, people[0], role="enrollment")
+        gallery = Gallery(self, [each.voiceprint for each in known.each])
+        asked = heard(test, people[1], role="test", against=gallery.kinds)
         # Score and normalise; then calibrate and decide.
-        scored = gallery.score([asked], pairs := Pairs.all(1, 1))
-        decision = decide(scored, weigh(self, scored, [asked], pairs), 0, self.rules, rate)
-        reason = unusable(self, enrollment, "enrolment", known) or unusable(
-            self, test, "test", asked
-        )
-        return replace(decision, reason=reason) if reason else decision
-
-
-def compare(
-    enrollment: Source,
-    test: Source,
-    *,
-    model: Model | PathLike | None = None,
-    channel: int | None = None,
-    false_accept_rate: float | None = None,
-) -> Decision:
-    """Decide whether two recordings are of one speaker.
-
-    Parameters
-    ----------
-    enrollment, test : path, Recording, bytes, binary file or (samples, rate)
-        The known recording and the questioned one.
-    model : Model or path, optional
-        By default, the built-in model.
-    channel : int, optional
-        The channel to take from files that have several, counted from 0.
-    false_accept_rate : float, optional
-        The largest share of impostors to accept. By default it is the model's own, 0.01.
-
-    Returns
-    -------
-    Decision
-        Too little speech makes it inconclusive, and is no error.
-
-    Raises
-    ------
-    VoxkinError
-        If a recording or the model cannot be read.
-
-    Examples
-    --------
-    >>> voxkin.compare(f"{clips}-john-1.ogg", f"{clips}-john-2.ogg").decision
-    'accept'
-    """
-    return as_model(model).compare(
-        enrollment, test, channel=channel, false_accept_rate=false_accept_rate
-    )
+        tests = [each.voiceprint for each in asked.each]
+        scored = gallery.score(tests, pairs := Pairs.all(len(known.each), len(tests)))
+        ratios = weigh(self, scored, tests, pairs)
+        decisions = [decide(scored, ratios, n, self.rules, rate) for n in range(len(pairs.test))]
+        return concluded(self, decisions, (enrollment, known), (test, asked))
 
 
 def as_model(model: Model | PathLike | None) -> Model:
@@ -307,10 +280,29 @@ def checked_rate(model: Model, false_accept_rate: float | None) -> float:
     return rate
 
 
+def concluded(
+    model: Model, decisions: Sequence[Decision], *sides: tuple[Source | Voiceprint, Voices]
+) -> Decision:
+    """One answer from those for each person. The sides are the enrolment's, and the test's."""
+    named = list(zip(("enrolment", "test"), sides, strict=True))
+    doubts = [f"{_name(source, role)} {it.doubt}" for role, (source, it) in named if it.doubt]
+    decision = for_all(decisions, ", and ".join(doubts))
+    for role, (source, voices) in reversed(named):
+        if not voices.doubt and (
+            reason := unusable(model, source, role, voices.each[0].voiceprint)
+        ):
+            decision = replace(decision, reason=reason)
+    known, asked = (list(voices.turns) for _, voices in sides)
+    return replace(decision, enrollment_turns=known, test_turns=asked)
+
+
 def unusable(model: Model, source: Source | Voiceprint, role: str, voiceprint: Voiceprint) -> str:
     """Why one side of a trial cannot be scored, with its name; empty if it can."""
-    name = source if isinstance(source, str | Path) else f"the {role}"
-    return (cause := model.rules.why_unusable(voiceprint)) and f"{name} {cause}"
+    return (cause := model.rules.why_unusable(voiceprint)) and f"{_name(source, role)} {cause}"
+
+
+def _name(source: Source | Voiceprint, role: str) -> str:
+    return str(source) if isinstance(source, str | Path) else f"the {role}"
 
 
 def _directed(bands: Sequence[Band], direction: Direction) -> tuple[Band, ...]:

@@ -5,27 +5,14 @@ from voxkin.model.voiceprint import Voiceprint
 from voxkin.settings import Settings
 
 
-class TwoVoiceRules(Settings, frozen=True):
-    """When a recording is taken to hold two people. See `two_voices.py`."""
-
-    threshold: float = -1.0  # the log ratio under which its two parts are different people
-    min_windows: int = 8  # of one second, with speech
-    max_windows: int = 90
-    unclear_share: float = 0.3  # of each part, nearest the divide, which may hold both voices
-    search_allowance: float = 24.0  # over the windows: seeking a difference lowers any ratio
-    pitch_ratio: float = 1.4  # pitches this far apart suggest a second way to divide
-    usual_pitch_gap: float = 0.2  # in log pitch between the parts
-    per_pitch_gap: float = 7.0  # the evidence of a wider gap
-
-
 class DecisionRules(Settings, frozen=True):
     """What governs a decision, besides the calibrations."""
 
     min_speech_seconds: float = 1.25  # with the margins that the detector keeps around voicing
     reject_below: float = 0.0  # a log ratio
     impostor_tail: float = 0.64  # their share past a high ratio x falls as exp(−x / this)
-    stream_checkpoints: tuple[int, ...] = (3, 6, 12, 24)  # seconds of audio
-    two_voices: TwoVoiceRules = TwoVoiceRules()
+    stream_checkpoints: tuple[int, ...] = (3, 6, 12, 24)  # seconds of speech
+    changed_below: float = -3.0  # the ratio of a stream's latest speech that ends an accept
 
     @property
     def checkpoint_share(self) -> float:

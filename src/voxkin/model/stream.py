@@ -1,24 +1,107 @@
-"""Verifying speech while it arrives."""
+"""Judging speech while it arrives."""
 
-import numpy as np
 from msgspec.structs import replace
 
 from voxkin.arrays import Array
-from voxkin.audio.reading import read_audio
 from voxkin.audio.signal import Audio
-from voxkin.errors import AudioError
-from voxkin.model.decision import Decision
+from voxkin.model.decision import Decision, voided
 from voxkin.model.model import Model, checked_rate
+from voxkin.model.rules import DecisionRules
+from voxkin.model.speech_buffer import SpeechBuffer
 from voxkin.model.voiceprint import Voiceprint
 
-MAX_SECONDS = 60
+MAX_SPEECH_SECONDS = 60
+# Of speech after an accept: how often the voice is checked, on how much, and beside how much of
+# what was accepted.
+_WATCH_EVERY, _WATCHED, _ANCHOR = 3, 6, 12
 
 
-class Stream:
+class Streaming[Answer]:
+    """The base of all streams. It answers anew at checkpoints, and once more at the end."""
+
+    def __init__(self, rules: DecisionRules, rate: int, most: float = MAX_SPEECH_SECONDS) -> None:
+        self._rules, self._buffer, self._most = rules, SpeechBuffer(rate), most
+        self._due: float = rules.stream_checkpoints[0]
+        self.finished = False
+        self._decision = self._early(self._buffer.audio())
+
+    @property
+    def decision(self) -> Answer:
+        """The answer so far."""
+        return self._decision
+
+    @property
+    def seconds(self) -> float:
+        """The length of the audio so far."""
+        return self._buffer.seconds
+
+    @property
+    def speech_seconds(self) -> float:
+        """The amount of speech that it held at the last checkpoint, or since."""
+        return round(self._buffer.speech, 2)
+
+    def feed(self, chunk: Array) -> Answer:
+        """Add audio. Silence and music do not count towards the checkpoints, or the limit.
+
+        Parameters
+        ----------
+        chunk : array
+            Samples of one channel, as floats or integers.
+
+        Returns
+        -------
+        Decision
+            The answer so far.
+
+        Raises
+        ------
+        VoxkinError
+            With the code `bad_audio`, if the chunk is not one channel of finite samples.
+        """
+        if not self.finished:
+            self._buffer.put(chunk)
+        while not self.finished and self._buffer.fill(self._due):
+            self._step()
+        return self.decision
+
+    def finish(self) -> Answer:
+        """Answer on all that was fed, and let go of the audio.
+
+        Returns
+        -------
+        Decision
+            The final answer.
+        """
+        if not self.finished:
+            self.finished = True
+            self._decision = self._final(self._buffer.close())
+        return self.decision
+
+    def _step(self) -> None:
+        if self._buffer.is_full or self._buffer.speech >= self._most:
+            self.finish()
+            return
+        self._decision = self._early(self._buffer.audio())
+        later = (each for each in self._rules.stream_checkpoints if each > self._buffer.speech)
+        self._due = min(next(later, self._most), self._most)
+
+    def _end(self, answer: Answer) -> None:
+        self._decision, self.finished = answer, True
+        self._buffer.close()
+
+    def _early(self, audio: Audio) -> Answer:
+        raise NotImplementedError
+
+    def _final(self, audio: Audio) -> Answer:
+        raise NotImplementedError
+
+
+class Stream(Streaming[Decision]):
     """Verification of speech while it arrives.
 
-    It decides anew after 3, 6, 12 and 24 s of audio. Such an early accept needs more evidence than
-    a final one, and nobody is rejected early. `Store.stream` makes one for an enrolled speaker.
+    It decides anew after 3, 6, 12 and 24 s of speech, and finishes by itself after 60 s. An early
+    accept needs more evidence than a final one, and nobody is rejected early. After an accept it
+    watches for another voice. `Store.stream` makes one for an enrolled speaker.
 
     Parameters
     ----------
@@ -30,11 +113,15 @@ class Stream:
         The sampling rate of the chunks, in hertz.
     false_accept_rate : float, optional
         The largest share of impostors to accept at any point. By default it is the model's own.
+    keep_listening : bool
+        After an accept, watch for as long as the call lasts, in bounded memory.
 
     Attributes
     ----------
     finished : bool
         Whether the decision is final.
+    changed_at : float or None
+        When the voice changed after an accept, in seconds. That ends it as inconclusive.
 
     Raises
     ------
@@ -58,84 +145,58 @@ class Stream:
         rate: int,
         *,
         false_accept_rate: float | None = None,
+        keep_listening: bool = False,
     ) -> None:
-        self._model, self._enrollment, self._rate = model, enrollment, rate
+        self._model, self._enrollment, self._keeps_on = model, enrollment, keep_listening
         self._false_accept_rate = checked_rate(model, false_accept_rate)
-        read_audio((np.zeros(0), rate))  # refuses an impossible rate before memory is set aside
-        self._buffer, self._filled = np.empty(MAX_SECONDS * int(rate), np.float32), 0
-        self.finished = False
-        self._decision = self._interim(0)
+        self.changed_at: float | None = None
+        self._holds_all = True
+        super().__init__(model.rules, rate)
 
-    @property
-    def decision(self) -> Decision:
-        """The answer so far."""
-        return self._decision
+    def _step(self) -> None:
+        buffer = self._buffer
+        at_limit = buffer.is_full or buffer.speech >= self._most
+        if self._decision:
+            self._watch()
+        elif at_limit and self._keeps_on:
+            self._decision = self._compare(buffer.audio(), self._false_accept_rate)
+            if not self._decision:
+                self._end(self._decision)
+        else:
+            super()._step()
+        if self._decision and not self.finished:
+            if self._keeps_on and (at_limit or buffer.speech > _ANCHOR + 2 * _WATCHED):
+                buffer.keep(_ANCHOR, _WATCHED)
+                self._holds_all = False
+            if buffer.is_full or buffer.speech >= self._most:
+                self.finish()
+            self._due = min(buffer.speech + _WATCH_EVERY, self._most)
 
-    @property
-    def seconds(self) -> float:
-        """The length of the audio so far."""
-        return self._filled / self._rate
+    def _watch(self) -> None:
+        """A few seconds are often rejected by chance, so a change needs a second sign."""
+        latest = self._compare(recent := self._buffer.audio(_WATCHED), self._false_accept_rate)
+        if latest.decision == "reject" or (latest.test_turns and not latest):
+            whole = self._compare(audio := self._buffer.audio(), self._false_accept_rate)
+            if turns := [] if whole else whole.test_turns:
+                self._change(next(each.start for each in turns if each.person > 1), whole)
+            elif (latest.llr or 0) < self._rules.changed_below:
+                self._change(audio.seconds - recent.seconds, whole)
 
-    def feed(self, chunk: Array) -> Decision:
-        """Add audio. After 60 s in all, the stream finishes by itself.
+    def _change(self, seconds: float, decision: Decision) -> None:
+        self.changed_at = round(self._buffer.time_of(seconds), 1)
+        reason = f"the voice changed after about {self.changed_at:.0f} s"
+        self._end(replace(voided(decision, reason), test_turns=[]))
 
-        Parameters
-        ----------
-        chunk : array
-            Samples of one channel, as floats or integers.
-
-        Returns
-        -------
-        Decision
-            The answer so far.
-
-        Raises
-        ------
-        VoxkinError
-            With the code `bad_audio`, if the chunk is not one channel of finite samples.
-        """
-        if np.ndim(chunk) != 1:
-            raise AudioError("a stream takes one channel, as a one-dimensional array")
-        if self.finished:
-            return self.decision
-        room, before = len(self._buffer) - self._filled, self.seconds
-        samples = read_audio((chunk[:room], self._rate)).samples
-        self._buffer[self._filled : self._filled + len(samples)] = samples
-        self._filled += len(samples)
-        if len(samples) == room:
-            return self.finish()
-        checkpoints = self._model.rules.stream_checkpoints
-        if passed := [seconds for seconds in checkpoints if before < seconds <= self.seconds]:
-            self._decision = self._interim(passed[-1])
-        return self.decision
-
-    def finish(self) -> Decision:
-        """Decide on all that was fed, and let go of the audio.
-
-        Returns
-        -------
-        Decision
-            The same that `compare` gives for all of the audio.
-        """
-        if not self.finished:
-            self._end(self._compare(self._audio(self._filled), self._false_accept_rate))
-        return self.decision
-
-    def _end(self, decision: Decision) -> None:
-        self._decision, self.finished, self._buffer = decision, True, np.empty(0, np.float32)
-
-    def _interim(self, seconds: int) -> Decision:
-        """An early accept needs more evidence, and nobody is rejected before they have finished."""
-        audio = self._audio(seconds * int(self._rate))
-        decision = self._compare(
-            audio, self._false_accept_rate * self._model.rules.checkpoint_share
-        )
+    def _early(self, audio: Audio) -> Decision:
+        decision = self._compare(audio, self._false_accept_rate * self._rules.checkpoint_share)
         if decision.decision == "reject":
             return replace(decision, decision="inconclusive", reason="no match so far")
         return decision
 
-    def _audio(self, samples: int) -> Audio:
-        return Audio(self._buffer[:samples], int(self._rate))
+    def _final(self, audio: Audio) -> Decision:
+        if self._holds_all:
+            return self._compare(audio, self._false_accept_rate)
+        return self._decision
 
     def _compare(self, audio: Audio, false_accept_rate: float) -> Decision:
         return self._model.compare(self._enrollment, audio, false_accept_rate=false_accept_rate)

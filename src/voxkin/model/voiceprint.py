@@ -1,7 +1,9 @@
 """Voiceprints. Each piece of a recording is reduced on its own, and the results merge."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+
+from msgspec.structs import replace
 
 from voxkin.artifact import Component
 from voxkin.audio.signal import Audio
@@ -45,6 +47,10 @@ class Voiceprint(Component, frozen=True):
         fault = max((each.fault for each in voiceprints), default="")
         return cls(dict(speech), statistics, fault, max(models, default=""))
 
+    def made_by(self, identity: str) -> Voiceprint:
+        """Marked with its model's identity."""
+        return replace(self, model=identity)
+
     @property
     def seconds(self) -> float:
         """The amount of speech."""
@@ -66,6 +72,7 @@ def reduce_piece(
     *,
     against: Collection[InputKind] = (),
     channel_type: str = "",
+    on_speech: Callable[[Speech], None] | None = None,
 ) -> Voiceprint:
     """Detect the speech in a piece, and embed it in each band that it may be scored in.
 
@@ -79,16 +86,16 @@ def reduce_piece(
         raise DataError(f"holds {given}, and the model was trained on {taken}")
     own = TELEPHONE if by_kind.keys() == {TELEPHONE} else kind_of(piece)
     speech = detect_speech(piece, own)
+    if on_speech and isinstance(speech, Speech):
+        on_speech(speech)
     if not speech.seconds:
         return EMPTY
     if own not in by_kind:
         return Voiceprint({}, {}, "is telephone-band audio, and the model is for wideband audio")
     statistics = {}
     for kind in {own.narrower(other) for other in against or by_kind}:
-        narrowed = (
-            isinstance(speech, Speech) and kind is not own and Speech(speech.audio, kind.rate)
-        )
-        found = by_kind[kind].statistics(narrowed or speech, speech.seconds, role, channel_type)
+        heard = speech.at(kind.rate) if isinstance(speech, Speech) else speech
+        found = by_kind[kind].statistics(heard, speech.seconds, role, channel_type)
         if found is None:
             return EMPTY
         statistics[kind] = found

@@ -35,6 +35,7 @@ class Guard:
         self._app, self._token, self._limits = app, token.encode(), limits
         self._requests = Attempts(limits.token_requests, "requests with this token")
         self._running: Counter[str] = Counter()
+        self._held: Counter[int] = Counter()  # the bytes of each request's body so far
         self._durations = Histogram(
             "voxkin_request_seconds", "Time to answer.", ["route", "status"], registry=registry
         )
@@ -59,9 +60,12 @@ class Guard:
             return await response(refusal)(scope, receive, sending)
         self._running[kind] += 1
         try:
-            await self._app(scope, self._bounded(receive) if kind == "http" else receive, sending)
+            await self._app(
+                scope, self._bounded(receive, id(scope)) if kind == "http" else receive, sending
+            )
         finally:
             self._running[kind] -= 1
+            del self._held[id(scope)]
 
     def _admit(self, scope: Scope) -> None:
         headers = Headers(scope=scope)
@@ -75,25 +79,30 @@ class Guard:
         self._requests.count("")
         self._check_size(int(headers.get("content-length", 0)))
         if self._running[scope["type"]] >= self._limits.concurrency:
-            raise HTTPException(503, "the service is busy", {"Retry-After": "1"})
+            raise _busy()
 
     def _check_size(self, size: int) -> None:
         if size > self._limits.megabytes * 10**6:
             raise HTTPException(413, f"a request may have at most {self._limits.megabytes} MB")
 
-    def _bounded(self, receive: Receive) -> Receive:
-        size, patience = 0, self._limits.idle_seconds
+    def _bounded(self, receive: Receive, request: int) -> Receive:
+        patience = self._limits.idle_seconds
         deadline = time.monotonic() + _UPLOAD_PATIENCE * patience
 
         async def receiving() -> Message:
-            nonlocal size
             try:
                 async with asyncio.timeout(min(patience, deadline - time.monotonic())):
                     message = await receive()
             except TimeoutError:
                 raise HTTPException(408, "the upload is too slow") from None
-            size += len(message.get("body", b""))
-            self._check_size(size)
+            self._held[request] += len(message.get("body", b""))
+            self._check_size(self._held[request])
+            if self._held.total() > self._limits.held_bytes:
+                raise _busy()
             return message
 
         return receiving
+
+
+def _busy() -> HTTPException:
+    return HTTPException(503, "the service is busy", {"Retry-After": "1"})

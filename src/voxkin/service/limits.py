@@ -17,12 +17,17 @@ from starlette.exceptions import HTTPException
 class Limits:
     """The bounds on requests."""
 
-    megabytes: int = 32  # in a request
-    seconds: int = 300  # in a recording
+    megabytes: int = 128  # in a request, which holds half an hour of stereo WAV at 16 kHz
+    seconds: int = 1800  # in a recording or a stream
     concurrency: int = 32  # requests at once, and as many streams again
     speaker_attempts: int = 20  # answers on how like one speaker a voice is, in a minute
     token_requests: int = 12_000  # in a minute
     idle_seconds: float = 15  # that a client may stay silent in mid-request
+
+    @property
+    def held_bytes(self) -> int:
+        """Of all the uploads that are in memory at once."""
+        return max(4 * self.megabytes, 256) * 10**6
 
 
 class Attempts:

@@ -2,7 +2,7 @@
 const MAX_SECONDS = 60;
 const REMEDIES = new Map([
   ["two_channels", "This call has a person on each channel. Save one side as a file of its own."],
-  ["two_voices", "This seems to hold two voices, so nothing was enrolled. Use a clip of one person."],
+  ["two_voices", "This seems to hold several voices, so nothing was enrolled. Use a clip of one person."],
   ["other_voice", "This sounds like someone else, so nothing was enrolled. Check the name."],
 ]);
 const element = (id) => document.getElementById(id);

@@ -21,7 +21,7 @@ STATUSES = {  # each one's meaning, and its code where no cause has a code of it
 _STATUS_OF = (UnknownSpeakerError, 404), (StoreError, 503), (TooLongError, 413), (VoxkinError, 422)
 _REMEDIES = {
     "two_channels": "Choose one with ?channel=A or ?channel=B",
-    "two_voices": "Give one speaker's part, as in ?start=10&end=25, or add ?force=true",
+    "two_voices": "Choose someone with ?person=, leave one out with ?without=, or add ?force=true",
     "other_voice": "Add ?force=true if you are sure",
 }
 

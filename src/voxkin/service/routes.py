@@ -1,22 +1,33 @@
 """The requests under /v1."""
 
 from contextlib import nullcontext
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from fastapi import APIRouter, Depends, Query, Response, UploadFile
 from fastapi.security import HTTPBearer
+from pydantic import Field
 
 from voxkin.audio.signal import Upload
 from voxkin.frontend.inputs import TELEPHONE, detect_speech, read_input
 from voxkin.model.decision import Decision
+from voxkin.model.diarization import Diarization
+from voxkin.model.questions import diarize
+from voxkin.model.voices import MAX_PEOPLE
 from voxkin.service import uploads
 from voxkin.service.context import ServiceContext
 from voxkin.service.refusals import STATUSES, Refusal
-from voxkin.store.identification import Identification
+from voxkin.store.identification import Identification, as_diarization
 from voxkin.store.rows import Speaker
 
 Rate = Annotated[float, Query(gt=0, le=0.5, default_factory=lambda: None)]
+Someone = Annotated[
+    Annotated[int, Field(ge=1, le=MAX_PEOPLE)] | Literal["all"] | None,
+    Query(description="The person to take, as /diarize numbers them; or all as one voice."),
+]
+Agent = Annotated[str | None, Query(description="An enrolled speaker to leave out.")]
+Count = Annotated[int | None, Query(ge=1, le=MAX_PEOPLE, description="How many people there are.")]
+Top = Annotated[int, Query(ge=1, le=100)]
 Chosen = Annotated[uploads.Part, Depends(uploads.part)]
 
 
@@ -27,7 +38,7 @@ class SpeechAmount(msgspec.Struct):
 
 
 SCHEMAS = msgspec.json.schema_components(
-    [Decision, Identification, Speaker, Refusal, SpeechAmount],
+    [Decision, Diarization, Identification, Speaker, Refusal, SpeechAmount],
     ref_template="#/components/schemas/{name}",
 )[1]
 
@@ -51,21 +62,33 @@ def router(context: ServiceContext) -> APIRouter:
 
     @api.post("/speakers/{name:path}/verify", responses={200: _content("Decision")})
     async def verify(
-        name: str, audio: UploadFile, part: Chosen, false_accept_rate: Rate
+        name: str,
+        audio: UploadFile,
+        part: Chosen,
+        false_accept_rate: Rate,
+        person: Someone = None,
+        without: Agent = None,
     ) -> Response:
         """Is this the enrolled speaker?"""
         context.count_attempt(name)
         options = {"channel": part.channel, "false_accept_rate": false_accept_rate}
-        return _json(await context.work(store.verify, name, part.of(audio), **options))
+        choice = {"person": person, "without": without}
+        return _json(await context.work(store.verify, name, part.of(audio), **choice, **options))
 
     @api.post("/speakers/{name:path}/recordings", responses={200: _content("Speaker")})
     async def enroll(
-        name: str, audio: list[UploadFile], part: Chosen, force: bool = False
+        name: str,
+        audio: list[UploadFile],
+        part: Chosen,
+        force: bool = False,
+        person: Someone = None,
+        without: Agent = None,
     ) -> Response:
         """Enrol a speaker, or add to their enrolment. The answer comes once it is on disk."""
         files, options = map(part.of, audio), {"channel": part.channel, "force": force}
+        choice = {"person": person, "without": without}
         with nullcontext() if force else context.attempt_if_refused(name):
-            return _json(await context.work(store.enroll, name, *files, **options))
+            return _json(await context.work(store.enroll, name, *files, **choice, **options))
 
     @api.delete("/speakers/{name:path}", status_code=204)
     async def remove(name: str) -> None:
@@ -77,13 +100,42 @@ def router(context: ServiceContext) -> APIRouter:
         audio: UploadFile,
         part: Chosen,
         false_accept_rate: Rate,
-        top: Annotated[int, Query(ge=1, le=100)] = 5,
+        top: Top = 5,
+        person: Someone = None,
+        without: Agent = None,
     ) -> Response:
         """Who is speaking, if they are enrolled?"""
         options = {"channel": part.channel, "false_accept_rate": false_accept_rate, "top": top}
-        return _json(
-            context.rationed(await context.work(store.identify, part.of(audio), **options))
+        choice = {"person": person, "without": without}
+        found = await context.work(store.identify, part.of(audio), **choice, **options)
+        return _json(context.rationed(found))
+
+    @api.post("/identify/each", responses={200: _content("Identification", many=True)})
+    async def identify_each(
+        audio: UploadFile,
+        part: Chosen,
+        false_accept_rate: Rate,
+        top: Top = 5,
+        speakers: Count = None,
+    ) -> Response:
+        """Who is each person in this conversation, if they are enrolled?"""
+        options = {"channel": part.channel, "false_accept_rate": false_accept_rate, "top": top}
+        found = await context.work(
+            store.identify_each, part.of(audio), speakers=speakers, **options
         )
+        return _json(list(map(context.rationed, found)))
+
+    @api.post("/diarize", responses={200: _content("Diarization")})
+    async def who_spoke_when(
+        audio: UploadFile, part: Chosen, speakers: Count = None, names: bool = False
+    ) -> Response:
+        """Who spoke when? With `names`, those who are enrolled are named. Nothing is stored."""
+        source, options = part.of(audio), {"channel": part.channel, "speakers": speakers}
+        if not names:
+            most = context.limits.seconds
+            return _json(await context.work(diarize, source, max_seconds=most, **options))
+        found = await context.work(store.identify_each, source, top=1, **options)
+        return _json(as_diarization(list(map(context.rationed, found))))
 
     @api.post("/compare", responses={200: _content("Decision")})
     async def compare(
@@ -93,12 +145,19 @@ def router(context: ServiceContext) -> APIRouter:
         part_a: Annotated[uploads.Part, Depends(uploads.part_a)],
         part_b: Annotated[uploads.Part, Depends(uploads.part_b)],
         false_accept_rate: Rate,
+        a_person: Someone = None,
+        b_person: Someone = None,
+        without: Agent = None,
     ) -> Response:
         """Are these two recordings of one speaker? Nothing is stored."""
         options = {"channel": part.channel, "false_accept_rate": false_accept_rate}
         model, most = await context.work(lambda: store.model), context.limits.seconds
         sides = part_a.of(a, part), part_b.of(b, part)
-        return _json(await context.work(model.compare, *sides, max_seconds=most, **options))
+        agent = None if without is None else await context.work(store.voiceprint, without)
+        choice = {"people": (a_person, b_person), "without": agent}
+        return _json(
+            await context.work(model.compare, *sides, max_seconds=most, **choice, **options)
+        )
 
     @api.post("/speech", responses={200: _content("SpeechAmount")})
     async def speech(audio: UploadFile, part: Chosen) -> Response:

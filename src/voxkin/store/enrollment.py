@@ -13,6 +13,7 @@ from voxkin.data.corpus import Utterance
 from voxkin.errors import AudioError, DataError, EnrollmentError, SeveralErrors, VoxkinError
 from voxkin.model.model import Model
 from voxkin.model.voiceprint import Voiceprint
+from voxkin.model.voices import Reading
 from voxkin.store import rows
 from voxkin.store.contents import Contents, State
 from voxkin.store.enrollment_checks import check_same_voice, checked_recording
@@ -30,13 +31,7 @@ type _Admit = Callable[[str, Sequence[Source]], Admitted]
 
 
 def admit(
-    model: Model,
-    name: str,
-    sources: Sequence[Source | Voiceprint],
-    *,
-    channel: int | None,
-    max_seconds: float,
-    force: bool,
+    model: Model, reading: Reading, name: str, sources: Sequence[Source | Voiceprint]
 ) -> Admitted:
     """Check the name, and read and check each recording on its own."""
     new_name(checked_name(name))
@@ -45,9 +40,7 @@ def admit(
     admitted = {}
     for source in sources:
         label = "the voiceprint" if isinstance(source, Voiceprint) else describe(source)
-        found = checked_recording(
-            model, source, label, channel=channel, max_seconds=max_seconds, force=force
-        )
+        found = checked_recording(model, source, label, reading)
         admitted[rows.digest_of(found)] = label, found
     return admitted
 
@@ -64,12 +57,11 @@ def commit(
             held = {} if cell is None else rows.packed(database, cell)
             try:
                 if not force and (added := [new[each] for each in new if each not in held]):
-                    labels, voiceprints = (
-                        [it[0] for it in added],
-                        [it[1].voiceprint for it in added],
-                    )
+                    labels, recordings = zip(*added, strict=True)
                     judge = None if cell is None else partial(_ratio, state, cell)
-                    check_same_voice(state.model, labels, voiceprints, judge)
+                    check_same_voice(
+                        state.model, labels, [it.voiceprint for it in recordings], judge
+                    )
             except EnrollmentError as error:
                 refusals.append(error)
                 continue

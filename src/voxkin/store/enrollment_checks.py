@@ -5,32 +5,23 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.audio.signal import Audio, Source
+from voxkin.audio.signal import Source
 from voxkin.backend.pairs import Pairs
 from voxkin.errors import EnrollmentError
 from voxkin.model.gallery import Gallery, check_serves
 from voxkin.model.model import Model
-from voxkin.model.two_voices import has_two_voices
 from voxkin.model.voiceprint import Voiceprint
-from voxkin.store.replays import StoredRecording, read_recording
+from voxkin.model.voices import Reading
+from voxkin.store.replays import StoredRecording, read_voices
 
 
 def checked_recording(
-    model: Model,
-    source: Source | Voiceprint,
-    label: str,
-    *,
-    channel: int | None,
-    max_seconds: float,
-    force: bool,
+    model: Model, source: Source | Voiceprint, label: str, reading: Reading
 ) -> StoredRecording:
-    """Read a recording, and refuse it if it has too little speech or two voices."""
-
-    def check(audio: Audio) -> None:
-        if not force and has_two_voices(model, audio):
-            raise _refusal(label, "seems to hold two voices", "two_voices")
-
-    recording = read_recording(model, source, check, channel=channel, max_seconds=max_seconds)
+    """Read a recording, and refuse it if it has too little speech or several voices."""
+    voices, (recording, *_) = read_voices(model, source, reading)
+    if voices.doubt:
+        raise _refusal(label, voices.doubt, "two_voices")
     if reason := model.rules.why_unusable(recording.voiceprint):
         raise _refusal(label, reason, "no_speech")
     check_serves(model, [recording.voiceprint], "enrollment")

@@ -1,19 +1,24 @@
 """Which of the enrolled speakers is this, if any?"""
 
-from typing import Any, Literal
+import dataclasses
+from collections.abc import Sequence
+from typing import Literal
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from voxkin.audio.reading import rereadable
 from voxkin.audio.signal import Source
 from voxkin.backend.ratios import bounded, unbounded
 from voxkin.model.decision import decide
+from voxkin.model.diarization import Diarization, Turn
 from voxkin.model.model import checked_rate
 from voxkin.model.voiceprint import Voiceprint
+from voxkin.model.voices import Reading, by_person, find_turns
 from voxkin.store.contents import Contents
 from voxkin.store.matching import Search, Searcher
-from voxkin.store.replays import REPLAY, StoredRecording, is_replay, read_recording
+from voxkin.store.replays import REPLAY, StoredRecording, as_stored, is_replay, marking, read_voices
 
 _NOT_ENOUGH = (
     "the first in the ranking is alike, but not enough to be named among {:,}; more speech in the "
@@ -50,6 +55,8 @@ class Identification(msgspec.Struct, frozen=True, kw_only=True):
         How many speakers were searched.
     test_seconds : float
         The amount of speech in the recording.
+    turns : list of Turn
+        Who speaks when, if there are several people. From `identify_each`, this person's alone.
     reason : str or None
         Why the answer is inconclusive, and what might settle it.
     """
@@ -62,36 +69,67 @@ class Identification(msgspec.Struct, frozen=True, kw_only=True):
     neighbors: int = 0
     enrolled: int
     test_seconds: float
+    turns: list[Turn] = []
     reason: str | None = None
 
     def __bool__(self) -> bool:
         return self.decision == "identified"
 
 
-def identify(
-    contents: Contents,
-    searcher: Searcher,
-    source: Source | Voiceprint,
-    false_accept_rate: float | None,
-    top: int,
-    **options: Any,
-) -> Identification:
-    """`Store.identify`. No transaction is open while it reads the audio, with the `options`."""
-    with contents.reading() as (database, model, index):
-        counts = index.counts(database)
-    rate = checked_rate(model, false_accept_rate)
-    test = read_recording(model, source, against=counts, **options)
-    if not (cause := model.rules.why_unusable(test.voiceprint)):
-        with contents.reading(model) as state:
-            search = searcher.everyone(state, test.voiceprint, counts, top)
-        if search.shortlist.cells:
-            return _ranked(search, test, rate, top)
-    return Identification(
-        decision="inconclusive",
-        enrolled=sum(counts.values()),
-        test_seconds=round(test.voiceprint.seconds, 2),
-        reason=f"the recording {cause}" if counts and cause else "nobody is enrolled",
-    )
+class Identifier:
+    """Identifies one recording. No transaction is open while it reads the audio."""
+
+    def __init__(
+        self, contents: Contents, searcher: Searcher, false_accept_rate: float | None, top: int
+    ) -> None:
+        with contents.reading() as (database, self._model, index):
+            self._counts = index.counts(database)
+        self._contents, self._searcher, self._top = contents, searcher, top
+        self._rate = checked_rate(self._model, false_accept_rate)
+
+    def one(self, source: Source | Voiceprint, reading: Reading) -> Identification:
+        """Several people get an answer only if it is the same for each."""
+        reading = dataclasses.replace(reading, against=self._counts)
+        voices, tests = read_voices(self._model, source, reading)
+        first, *others = (self._judge(each, self._rate) for each in tests)
+        answers = {(each.decision, each.speaker) for each in (first, *others)}
+        if voices.doubt and (len(answers) > 1 or first.decision == "inconclusive"):
+            first = self._undecided(sum(it.voiceprint.seconds for it in tests), voices.doubt)
+        return replace(first, turns=list(voices.turns))
+
+    def each(self, source: Source, reading: Reading, count: int | None) -> list[Identification]:
+        """Everyone in a recording, in the order of their numbers. They share the rate."""
+        source, reading = rereadable(source), dataclasses.replace(reading, against=self._counts)
+        turns = find_turns(self._model, source, reading, count)
+        voices = by_person(self._model, source, marking(reading), turns)
+        found = (self._judge(as_stored(each), self._rate / len(voices)) for each in voices)
+        return [
+            replace(each, turns=[turn for turn in turns if turn.person == number])
+            for number, each in enumerate(found, 1)
+        ]
+
+    def _judge(self, test: StoredRecording, rate: float) -> Identification:
+        if not (cause := self._model.rules.why_unusable(test.voiceprint)):
+            with self._contents.reading(self._model) as state:
+                search = self._searcher.everyone(state, test.voiceprint, self._counts, self._top)
+            if search.shortlist.cells:
+                return _ranked(search, test, rate, self._top)
+        return self._undecided(test.voiceprint.seconds, cause)
+
+    def _undecided(self, seconds: float, cause: str) -> Identification:
+        return Identification(
+            decision="inconclusive",
+            enrolled=sum(self._counts.values()),
+            test_seconds=round(seconds, 2),
+            reason=f"the recording {cause}" if self._counts and cause else "nobody is enrolled",
+        )
+
+
+def as_diarization(people: Sequence[Identification]) -> Diarization:
+    """The turns and the names in what `Identifier.each` gave."""
+    turns = sorted((turn for each in people for turn in each.turns), key=lambda turn: turn.start)
+    names = {number: it.speaker for number, it in enumerate(people, 1) if it.speaker}
+    return Diarization(turns, len(people), names)
 
 
 def _ranked(search: Search, test: StoredRecording, rate: float, top: int) -> Identification:

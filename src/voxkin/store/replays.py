@@ -1,17 +1,17 @@
 """What a store takes from a recording, and whether it has met that recording before."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from voxkin.arrays import Array
-from voxkin.audio.signal import Audio, Source
+from voxkin.audio.signal import Source
 from voxkin.embedders.supervector import Supervector
-from voxkin.frontend.inputs import Piece
-from voxkin.model.gallery import check_maker
 from voxkin.model.model import Model
 from voxkin.model.voiceprint import Voiceprint
+from voxkin.model.voices import Reading, Voice, Voices, hear
 from voxkin.store import fingerprints
 
 REPLAY = "the store already holds this recording, so it says nothing of who is speaking now"
@@ -27,26 +27,22 @@ class StoredRecording(NamedTuple):
     fingerprint: Array = fingerprints.NONE  # features have none, and some stored recordings too
 
 
-def read_recording(
-    model: Model,
-    source: Source | Voiceprint,
-    check: Callable[[Audio], None] | None = None,
-    **options: Any,
-) -> StoredRecording:
-    """Fingerprint, and `check`, each piece while `Model.voiceprint` reads it with the options."""
-    if isinstance(source, Voiceprint):
-        check_maker(model, [source])
-        return StoredRecording(source)
-    found = [fingerprints.NONE]
+def read_voices(
+    model: Model, source: Source | Voiceprint, reading: Reading
+) -> tuple[Voices, list[StoredRecording]]:
+    """The voices in a recording, and each with its fingerprint."""
+    voices = hear(model, source, marking(reading))
+    return voices, list(map(as_stored, voices.each))
 
-    def on_piece(piece: Piece) -> None:
-        if isinstance(piece, Audio):
-            if check:
-                check(piece)
-            found.append(fingerprints.fingerprint(piece))
 
-    voiceprint = model.voiceprint(source, on_piece=on_piece, **options)
-    return StoredRecording(voiceprint, np.concatenate(found))
+def marking(reading: Reading) -> Reading:
+    """The same reading, which now takes fingerprints too."""
+    return replace(reading, mark=fingerprints.fingerprint)
+
+
+def as_stored(voice: Voice) -> StoredRecording:
+    """A voice that was read with `marking`."""
+    return StoredRecording(voice.voiceprint, np.concatenate([fingerprints.NONE, *voice.marks]))
 
 
 def is_replay(model: Model, test: StoredRecording, held: Sequence[StoredRecording]) -> bool:

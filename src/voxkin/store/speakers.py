@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from voxkin import artifact
 from voxkin.audio.reading import MAX_SECONDS
 from voxkin.audio.signal import Source
@@ -16,17 +14,20 @@ from voxkin.files import PathLike
 from voxkin.frontend.inputs import FEATURES
 from voxkin.jobs.run import Run
 from voxkin.model.decision import Decision
+from voxkin.model.diarization import Diarization
 from voxkin.model.model import Model, as_model
 from voxkin.model.stream import Stream
 from voxkin.model.voiceprint import Voiceprint
+from voxkin.model.voices import Person, Reading
 from voxkin.store import rows
 from voxkin.store.contents import Contents
 from voxkin.store.database import default_path
 from voxkin.store.enrollment import admit, commit, enroll_corpus
-from voxkin.store.identification import Identification, identify
+from voxkin.store.identification import Identification, Identifier, as_diarization
 from voxkin.store.matching import Searcher
+from voxkin.store.names import checked_name, new_name
 from voxkin.store.rows import Speaker
-from voxkin.store.streams import StoreStream
+from voxkin.store.streams import EnrollmentStream, ScreeningStream, StoreStream
 from voxkin.store.verification import verify
 
 
@@ -124,6 +125,8 @@ class Store:
         name: str,
         *sources: Source | Voiceprint,
         channel: int | None = None,
+        person: Person = None,
+        without: str | None = None,
         force: bool = False,
     ) -> Speaker:
         """Enrol a speaker, or add to their enrolment. All the recordings are added, or none.
@@ -136,6 +139,10 @@ class Store:
             The recordings.
         channel : int, optional
             The channel to take from a file that has several, counted from 0.
+        person : int or "all", optional
+            The person to take, as `diarize` numbers them. "all" takes the whole as one voice.
+        without : str, optional
+            An enrolled speaker to leave out, such as the agent on a call.
         force : bool
             Skip the checks for another voice and for a second one.
 
@@ -150,8 +157,8 @@ class Store:
             With the code `no_speech`, `two_voices`, `other_voice` or `bad_name` if the enrolment is
             refused, and `bad_audio` if a recording cannot be read.
         """
-        model, most = self.model, self._max_seconds
-        new = admit(model, name, sources, channel=channel, max_seconds=most, force=force)
+        model, reading = self.model, self._reading(channel, person, without, force=force)
+        new = admit(model, reading, name, sources)
         enrolled, refusals = commit(self._contents, model, {name: new}, force=force)
         if refusals:
             raise refusals[0]
@@ -163,6 +170,7 @@ class Store:
         *,
         root: PathLike | None = None,
         channel: int | None = None,
+        without: str | None = None,
         force: bool = False,
         run: Run = Run(),
     ) -> list[Speaker]:
@@ -176,6 +184,8 @@ class Store:
             The folder that listed paths start from. By default it is the list's own.
         channel : int, optional
             The channel to take from files that have several, counted from 0.
+        without : str, optional
+            An enrolled speaker to leave out, such as the agent on a call.
         force : bool
             Skip the checks for another voice and for a second one.
         run : Run
@@ -201,7 +211,7 @@ class Store:
         model = self.model
         if isinstance(corpus, str | os.PathLike):
             corpus = read_people(corpus, root=root, features=model.bands[0].kind is FEATURES)[0]
-        read = partial(admit, model, channel=channel, max_seconds=self._max_seconds, force=force)
+        read = partial(admit, model, self._reading(channel, None, without, force=force))
         with run.started():
             return enroll_corpus(
                 self._contents, model, corpus, read, force=force, skip_bad=run.skip_bad
@@ -227,7 +237,7 @@ class Store:
         """
         with self._contents.reading() as (database, model, index):
             held = rows.packed(database, index.enrolled(database, name))
-        return replace(rows.merged(rows.unpacked(held)), model=model.identity)
+        return rows.merged(rows.unpacked(held)).made_by(model.identity)
 
     def verify(
         self,
@@ -235,6 +245,8 @@ class Store:
         source: Source | Voiceprint,
         *,
         channel: int | None = None,
+        person: Person = None,
+        without: str | None = None,
         false_accept_rate: float | None = None,
     ) -> Decision:
         """Decide whether a recording is of an enrolled speaker.
@@ -249,13 +261,18 @@ class Store:
             The recording.
         channel : int, optional
             The channel to take from a file that has several, counted from 0.
+        person : int or "all", optional
+            The person to take, as `diarize` numbers them. "all" takes the whole as one voice.
+        without : str, optional
+            An enrolled speaker to leave out, such as the agent on a call.
         false_accept_rate : float, optional
             The largest share of impostors to accept. By default it is the model's own.
 
         Returns
         -------
         Decision
-            A recording that the store already holds is inconclusive.
+            A recording that the store already holds is inconclusive, and so are several people
+            who do not all get the same answer.
 
         Raises
         ------
@@ -270,10 +287,17 @@ class Store:
         >>> [store.verify("cori", f"{clips}-{who}-2.ogg").decision for who in ("cori", "john")]
         ['accept', 'reject']
         """
-        options = {"channel": channel, "max_seconds": self._max_seconds}
-        return verify(self._contents, self._searcher, name, source, false_accept_rate, **options)
+        reading = self._reading(channel, person, without)
+        return verify(self._contents, self._searcher, name, source, reading, false_accept_rate)
 
-    def stream(self, name: str, rate: int, *, false_accept_rate: float | None = None) -> Stream:
+    def stream(
+        self,
+        name: str,
+        rate: int,
+        *,
+        false_accept_rate: float | None = None,
+        keep_listening: bool = False,
+    ) -> Stream:
         """Verify audio while it arrives.
 
         Parameters
@@ -284,6 +308,8 @@ class Store:
             The sampling rate of the audio, in hertz.
         false_accept_rate : float, optional
             The largest share of impostors to accept. By default it is the model's own.
+        keep_listening : bool
+            After an accept, watch for another voice for as long as the call lasts.
 
         Returns
         -------
@@ -295,7 +321,49 @@ class Store:
         VoxkinError
             With the code `unknown_speaker`, if nobody has that name.
         """
-        return StoreStream(self._contents, self._searcher, name, rate, false_accept_rate)
+        return StoreStream(
+            self._contents, self._searcher, name, rate, false_accept_rate, keep_listening
+        )
+
+    def identify_stream(
+        self, rate: int, *, false_accept_rate: float | None = None
+    ) -> ScreeningStream:
+        """Screen audio against everyone enrolled, while it arrives.
+
+        Parameters
+        ----------
+        rate : int
+            The sampling rate of the audio, in hertz.
+        false_accept_rate : float, optional
+            The largest chance that a stranger is named at any point; by default the model's own.
+
+        Returns
+        -------
+        stream
+            Its `feed`, `finish` and `decision` are as in a `Stream`, but give an `Identification`.
+        """
+        return ScreeningStream(self.model, self.identify, rate, false_accept_rate)
+
+    def enroll_stream(self, name: str, rate: int, *, force: bool = False) -> EnrollmentStream:
+        """Enrol audio that arrives in chunks. It finishes by itself after 30 s of speech.
+
+        Parameters
+        ----------
+        name : str
+            The speaker to enrol, or to add to.
+        rate : int
+            The sampling rate of the audio, in hertz.
+        force : bool
+            Skip the checks for another voice and for a second one.
+
+        Returns
+        -------
+        stream
+            Its `feed` gives None until it has finished. That and `finish` then give the `Speaker`,
+            or raise as `enroll` does.
+        """
+        new_name(checked_name(name))
+        return EnrollmentStream(self.model, partial(self.enroll, name, force=force), rate)
 
     def identify(
         self,
@@ -303,6 +371,8 @@ class Store:
         *,
         top: int = 5,
         channel: int | None = None,
+        person: Person = None,
+        without: str | None = None,
         false_accept_rate: float | None = None,
     ) -> Identification:
         """Find which of the enrolled speakers is speaking, if any.
@@ -315,6 +385,10 @@ class Store:
             How many speakers to rank.
         channel : int, optional
             The channel to take from a file that has several, counted from 0.
+        person : int or "all", optional
+            The person to take, as `diarize` numbers them. "all" takes the whole as one voice.
+        without : str, optional
+            An enrolled speaker to leave out, such as the agent on a call.
         false_accept_rate : float, optional
             The largest chance that a stranger is named as anybody; by default the model's own.
 
@@ -327,8 +401,60 @@ class Store:
         VoxkinError
             With the code `bad_audio`, if the recording cannot be read.
         """
-        options = {"channel": channel, "max_seconds": self._max_seconds}
-        return identify(self._contents, self._searcher, source, false_accept_rate, top, **options)
+        identifier = Identifier(self._contents, self._searcher, false_accept_rate, top)
+        return identifier.one(source, self._reading(channel, person, without))
+
+    def identify_each(
+        self,
+        source: Source,
+        *,
+        speakers: int | None = None,
+        top: int = 5,
+        channel: int | None = None,
+        false_accept_rate: float | None = None,
+    ) -> list[Identification]:
+        """Identify every person in a conversation.
+
+        Parameters
+        ----------
+        source : path, Recording, bytes, binary file or (samples, rate)
+            The recording.
+        speakers : int, optional
+            How many people there are. By default that is found too.
+        top : int
+            How many speakers to rank for each.
+        channel : int, optional
+            The channel to take from a file that has several, counted from 0.
+        false_accept_rate : float, optional
+            The largest chance that any stranger in it is named; by default the model's own.
+
+        Returns
+        -------
+        list of Identification
+            In the order in which the people first speak, each with their own `turns`.
+        """
+        identifier = Identifier(self._contents, self._searcher, false_accept_rate, top)
+        return identifier.each(source, self._reading(channel), speakers)
+
+    def diarize(
+        self, source: Source, *, speakers: int | None = None, channel: int | None = None
+    ) -> Diarization:
+        """Find who spoke when, and name those who are enrolled.
+
+        Parameters
+        ----------
+        source : path, Recording, bytes, binary file or (samples, rate)
+            The recording.
+        speakers : int, optional
+            How many people there are. By default that is found too.
+        channel : int, optional
+            The channel to take from a file that has several, counted from 0.
+
+        Returns
+        -------
+        Diarization
+        """
+        return as_diarization(self.identify_each(source, speakers=speakers, channel=channel))
 
     def speakers(self) -> list[Speaker]:
         """List the enrolled speakers.
@@ -358,6 +484,18 @@ class Store:
             rows.erase(database, index.enrolled(database, name))
         self._searcher.forget()
         self._contents.file.empty_log()
+
+    def _reading(
+        self,
+        channel: int | None,
+        person: Person = None,
+        without: str | None = None,
+        *,
+        force: bool = False,
+    ) -> Reading:
+        agent = None if without is None else self.voiceprint(without)
+        person = "all" if force and person is None and not agent else person
+        return Reading(channel=channel, max_seconds=self._max_seconds, person=person, without=agent)
 
 
 def _storable(model: Model) -> Model:

@@ -1,18 +1,19 @@
 """Is this the enrolled speaker?"""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from msgspec.structs import replace
 
 from voxkin.audio.signal import Source
+from voxkin.model.band import Role
 from voxkin.model.decision import Decision, decide, voided
-from voxkin.model.model import checked_rate, unusable
+from voxkin.model.model import Model, checked_rate, concluded
 from voxkin.model.voiceprint import Voiceprint
+from voxkin.model.voices import Reading, Voice, Voices
 from voxkin.store import rows
 from voxkin.store.contents import Contents
 from voxkin.store.matching import Searcher
-from voxkin.store.replays import REPLAY, is_replay, read_recording
+from voxkin.store.replays import REPLAY, StoredRecording, is_replay, read_voices
 
 _LIKEST = 3  # speakers, among whose recordings a replay is sought too
 
@@ -22,26 +23,37 @@ def verify(
     searcher: Searcher,
     name: str,
     source: Source | Voiceprint,
+    reading: Reading,
     false_accept_rate: float | None,
-    **options: Any,
 ) -> Decision:
-    """`Store.verify`. No transaction is open while it reads the audio, with the `options`."""
+    """`Store.verify`. No transaction is open while it reads the audio."""
     with contents.reading() as (database, model, index):
         held = rows.unpacked(rows.packed(database, index.enrolled(database, name)))
-    rate, kinds = checked_rate(model, false_accept_rate), [rows.merged(held).kind]
-    role = "test" if all(len(each.fingerprint) for each in held) else "either"
-    test = read_recording(model, source, role=role, against=kinds, **options)
+    rate, known = checked_rate(model, false_accept_rate), rows.merged(held)
+    role: Role = "test" if all(len(each.fingerprint) for each in held) else "either"
+    voices, tests = read_voices(model, source, replace(reading, role=role, against=[known.kind]))
+    decisions = [_judge(contents, searcher, model, name, each, rate) for each in tests]
+    return concluded(model, decisions, (known, Voices([Voice(known, [])])), (source, voices))
+
+
+def _judge(
+    contents: Contents,
+    searcher: Searcher,
+    model: Model,
+    name: str,
+    test: StoredRecording,
+    rate: float,
+) -> Decision:
     with contents.reading(model) as state:
         claimed = state.index.enrolled(state.database, name)
         search = searcher.around(state, test.voiceprint, claimed)
     shortlist, (scored, ratios) = search.shortlist, search.weighed()
     place = shortlist.cells.index(claimed)
-    decision = decide(scored, ratios, place, model.rules, rate)
-    if reason := unusable(model, source, "test", test.voiceprint):
-        return replace(decision, reason=reason)
+    decision, held = decide(scored, ratios, place, model.rules, rate), shortlist.recordings(place)
     if decision:  # one person may be enrolled under two names
         for other in {*np.argsort(-ratios.llrs)[:_LIKEST].tolist()} - {place}:
             held += shortlist.recordings(other)
         with contents.reading(model) as state:
             held += rows.nearest_in_length(state.database, test.voiceprint.seconds)
-    return voided(decision, REPLAY) if is_replay(model, test, held) else decision
+    replayed = decision.score is not None and is_replay(model, test, held)
+    return voided(decision, REPLAY) if replayed else decision
