@@ -71,10 +71,18 @@ def uncalibrated(data: Path, cache) -> voxkin.Model:
             found[name] = replace(each, scorers={POOLED: scorer})
         neural = Recipe(xvector.recipe(kind).subsystems).changed({"rooms": str(rooms)})
         network = fit_band(neural, heard(varied, kind, 1500)).subsystems
+        network = {name: _halved_cohort(each) for name, each in network.items()}
         subsystems = {"plp": found["plp"], **network, **found}  # the bands' common ones first
         bands.append(replace(band, subsystems=subsystems, cue_subsystems=("plp", "xvector")))
         settings[str(kind)] = flatten(chosen | neural.changed({"rooms": rooms.name}).subsystems)
     return replace(new_model("builtin", bands, settings), credit=CREDIT, coarse_voiceprints=True)
+
+
+def _halved_cohort(subsystem):
+    """At half precision, which keeps the file under 20 MB."""
+    scorer = subsystem.scorers[POOLED]
+    cohort = replace(scorer.cohort, means=scorer.cohort.means.astype("float16"))
+    return replace(subsystem, scorers={POOLED: replace(scorer, cohort=cohort)})
 
 
 def _supervectors(kind) -> dict:

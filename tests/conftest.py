@@ -1,6 +1,9 @@
 import os
 from pathlib import Path
 
+# Before NumPy loads: with a worker on each core, threads of its own would only spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import pytest
 import soundfile
 import voices

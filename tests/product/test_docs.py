@@ -29,7 +29,9 @@ def examples(page):
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples(page, corpus, tmp_path):
     (tmp_path / "src").symlink_to(ROOT / "src")
-    (tmp_path / "speakers").symlink_to(corpus.parent)
+    (tmp_path / "speakers").mkdir()
+    for folder in sorted(corpus.parent.glob("*/"))[:20]:
+        (tmp_path / "speakers" / folder.name).symlink_to(folder)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     for language, blocks in groupby(examples(page), lambda block: block[0]):
         program = "".join(text for _, text in blocks)

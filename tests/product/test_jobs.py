@@ -128,7 +128,7 @@ def test_the_cache_is_private_bounded_and_never_stale(small_model, files, tmp_pa
     first = voxkin.score(trials, small_model, run=run)
     assert {path.stat().st_mode & 0o077 for path in [run.cache, *run.cache.iterdir()]} == {0}
     with monkeypatch.context() as patched:
-        patched.setattr("voxkin.model.model.read_input", None)  # so a rerun cannot read audio
+        patched.setattr("voxkin.model.voices.read_input", None)  # so a rerun cannot read audio
         assert voxkin.score(trials, small_model, run=run) == first
     shutil.copy(files[7], test)
     os.utime(test, ns=(status.st_atime_ns, status.st_mtime_ns))
@@ -197,11 +197,15 @@ def test_calibration_makes_decisions_possible(cli, corpus, small_model, files, t
 
 
 def test_the_default_system_calibrates_itself_only_across_sessions(cli, corpus, files, tmp_path):
-    assert cli("train", corpus, "-o", tmp_path / "model", *QUICK)[0] == 0
+    rows = [f"{path}@0-9,{Path(path).parent.name}" for path in files[:36]]
+    sessions = write(tmp_path / "sessions.csv", "path,speaker", *rows)
+    assert cli("train", sessions, "-o", tmp_path / "model", *QUICK)[0] == 0
     assert len(voxkin.Model.load(tmp_path / "model").calibrations) == 4
     rows = [f"{path},{Path(path).parent.name},one" for path in files[:20]]
     one_session = write(tmp_path / "list.csv", "path,speaker,session", *rows)
-    error = cli("train", one_session, "-o", tmp_path / "model", *QUICK)[2]
+    error = cli(
+        "train", one_session, "-o", tmp_path / "model", *QUICK, "--set=telephone_band=false"
+    )[2]
     assert "two or more sessions" in error
     assert not voxkin.Model.load(tmp_path / "model").calibrations
 

@@ -92,7 +92,7 @@ class Diarization(msgspec.Struct, frozen=True):
         write_text(path, (line(_word(recording), *row) for row in rows))
 
 
-class Listener:
+class TurnFinder:
     """Follows a recording's speech, piece by piece, to find the people in it."""
 
     def __init__(self, model: Model, *, fine: bool) -> None:
@@ -131,14 +131,14 @@ class Listener:
         return _turns(times, labels)
 
 
-def listen(model: Model, pieces: Iterable[Piece]) -> Listener:
+def listen(model: Model, pieces: Iterable[Piece]) -> TurnFinder:
     """Go through a recording closely."""
-    listener = Listener(model, fine=True)
+    finder = TurnFinder(model, fine=True)
     for piece in pieces:
         if not isinstance(piece, Audio):
             raise DataError("people can be told apart only in audio, and this holds features")
-        listener.add(piece, Speech(piece, kind_of(piece).rate))
-    return listener
+        finder.add(piece, Speech(piece, kind_of(piece).rate))
+    return finder
 
 
 def count_people(turns: Sequence[Turn]) -> int:

@@ -13,7 +13,7 @@ from voxkin.errors import DataError, SettingsError
 from voxkin.frontend.inputs import FEATURES, InputKind, Piece, read_input
 from voxkin.frontend.speech import Speech
 from voxkin.model.band import Role
-from voxkin.model.diarization import Listener, Turn, count_people, listen, who_speaks_when
+from voxkin.model.diarization import Turn, TurnFinder, count_people, listen, who_speaks_when
 from voxkin.model.gallery import check_maker
 from voxkin.model.voiceprint import Voiceprint, reduce_piece
 
@@ -79,7 +79,7 @@ def hear(model: Model, source: Source | Voiceprint, reading: Reading) -> Voices:
         if turns and count_people(turns) < number:
             raise SettingsError(f"{describe(source)}: holds only {who_speaks_when(turns)}")
         return Voices(by_person(model, source, reading, turns, [number]), turns)
-    quick = Listener(model, fine=False)
+    quick = TurnFinder(model, fine=False)
     whole = reduce(model, reading.pieces(source), describe(source), reading, quick)
     turns = find_turns(model, source, reading) if quick.hears_several() else []
     if count_people(turns) < 2:
@@ -94,7 +94,7 @@ def reduce(
     pieces: Iterable[Piece],
     name: str,
     reading: Reading,
-    listener: Listener | None = None,
+    finder: TurnFinder | None = None,
 ) -> Voice:
     """All of some pieces as one voice. Errors call them `name`."""
     parts, marks = [], []
@@ -115,8 +115,8 @@ def reduce(
             raise error.about(name) from error
         if isinstance(piece, Audio) and reading.mark:
             marks.append(reading.mark(piece))
-        if isinstance(piece, Audio) and listener:
-            listener.add(piece, *analyzed)
+        if isinstance(piece, Audio) and finder:
+            finder.add(piece, *analyzed)
     return Voice(Voiceprint.merge(parts).made_by(model.identity), marks)
 
 
@@ -128,7 +128,7 @@ def find_turns(
     return _listened(model, source, reading).turns(start_of(source), least, count)
 
 
-def _listened(model: Model, source: Source, reading: Reading) -> Listener:
+def _listened(model: Model, source: Source, reading: Reading) -> TurnFinder:
     try:
         return listen(model, reading.pieces(source))
     except DataError as error:
@@ -174,9 +174,9 @@ def _without(model: Model, source: Source, reading: Reading, agent: Voiceprint) 
     """The agent is expected, so two people are sought even where they sound like one."""
     if not model.calibrations:
         raise SettingsError("leaving someone out needs a calibrated model; choose a person instead")
-    listener, start = _listened(model, source, reading), start_of(source)
-    if forced := count_people(turns := listener.turns(start)) < 2:
-        turns = listener.turns(start, 2)
+    finder, start = _listened(model, source, reading), start_of(source)
+    if forced := count_people(turns := finder.turns(start)) < 2:
+        turns = finder.turns(start, 2)
     against = reading.against and {*reading.against, agent.kind}
     voices = by_person(model, source, replace(reading, role="either", against=against), turns)
     results = [model.compare(agent, each.voiceprint) for each in voices]

@@ -19,7 +19,7 @@ from voxkin.kernels.bits import hamming_distances
 from voxkin.store import rows
 from voxkin.store.names import checked_name, name_key
 from voxkin.store.rows import CARDS, Card, Speaker
-from voxkin.store.sketches import WORD
+from voxkin.store.sketches import SHORTLIST, WORD
 
 _CARDS_AT_ONCE = 20_000
 _CODES = {None: 0} | {kind: code for code, kind in enumerate(InputKind, 1)}
@@ -74,13 +74,19 @@ class Index:
     def nearest(
         self, database: Connection, kind: InputKind, band: InputKind, sketch: bytes, most: int
     ) -> list[int]:
-        """The cards of this kind that are nearest to a sketch in this band."""
+        """The cards of this kind whose sketches in this band are nearest to this one, in order.
+
+        If they all fit on a shortlist, or there is no sketch, all are given as they lie.
+        """
         with self._current(database):
             cells = np.flatnonzero(self._kinds == _CODES[kind])
-            if len(cells) > most:
+            if len(cells) > SHORTLIST and sketch:
                 query, distances = np.frombuffer(sketch, WORD), np.empty_like(cells)
                 hamming_distances(self._sketches[band], cells, query, distances)
-                cells = np.sort(np.partition(distances << 32 | cells, most)[:most] & 0xFFFFFFFF)
+                cells = (
+                    np.sort(np.partition(distances << 32 | cells, min(most, len(cells)) - 1)[:most])
+                    & 0xFFFFFFFF
+                )
         found: list[int] = cells.tolist()
         return found
 

@@ -16,6 +16,8 @@ from voxkin.store.contents import State
 from voxkin.store.replays import StoredRecording
 from voxkin.store.sketches import SHORTLIST, sketches
 
+_PER_RESCORED = 5000  # speakers: the more there are, the more sketches are near by chance
+
 
 class Shortlist:
     """Some speakers, read in a transaction. The slower steps wait until that is over."""
@@ -68,8 +70,8 @@ class Searcher:
         self, state: State, test: Voiceprint, kinds: Collection[InputKind], top: int
     ) -> Search:
         """The nearest of each kind: enough to rank so many. Without sketches, all are taken."""
-        counts = state.index.counts(state.database)
-        most = max(top, SHORTLIST) if state.model.adapts else sum(counts.values())
+        count = sum(state.index.counts(state.database).values())
+        most = max(top, SHORTLIST, count // _PER_RESCORED)
         return self._search(state, test, kinds, [], most)
 
     def forget(self) -> None:
@@ -89,13 +91,11 @@ class Searcher:
         check_serves(model, [test], "test", bands.values())
         (sketch,) = sketches(model, [test]) if kinds else [{}]
 
-        def nearest(count: int) -> set[int]:
-            queries = ((kind, band, sketch.get(band, b"")) for kind, band in bands.items())
-            return {cell for each in queries for cell in index.nearest(database, *each, count)}
-
+        queries = ((kind, band, sketch.get(band, b"")) for kind, band in bands.items())
+        nearest = [index.nearest(database, *each, most) for each in queries]
         # Neighbours do not depend on how many are ranked, or `identify` and `verify` would differ.
-        peers = nearest(SHORTLIST) if model.adapts else set()
-        cells = sorted(peers.union(wanted, nearest(most) if most > SHORTLIST or not peers else ()))
+        peers = [cell for each in nearest for cell in each[:SHORTLIST]]
+        cells = sorted(set(wanted).union(*nearest))
         found, version = self._last, index.version(database)
         if (
             not found
@@ -103,4 +103,4 @@ class Searcher:
             or (found.cells, found.version) != (cells, version)
         ):
             found = self._last = Shortlist(state, cells)
-        return Search(test, found, Enrolled(np.isin(cells, list(peers)), index.counts(database)))
+        return Search(test, found, Enrolled(np.isin(cells, peers), index.counts(database)))
