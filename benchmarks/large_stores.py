@@ -129,7 +129,7 @@ def measured(filler: Filler, audio: list[Path]) -> dict[str, str]:
             timed(partial(store.verify, "synthetic 999", queries[len(verifying) % 99]))
         )
     return {
-        "The exact best match is found": f"{recall:.1%}",
+        "The exact best match is among those ranked": f"{recall:.1%}",
         "`identify`, of a voiceprint": milliseconds(
             [timed(partial(store.identify, it)) for it in queries]
         ),

@@ -1,6 +1,6 @@
 """A steady load of five-second verifications on a server that this script starts, on loopback.
 
-python benchmarks/service.py DATA [--rate 50] [--seconds 600]
+python benchmarks/service.py DATA [--rate 30] [--seconds 600]
 """
 
 import argparse
@@ -64,7 +64,7 @@ def main(data: Path, rate: float, seconds: float, store: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--rate", type=float, default=50)
+    parser.add_argument("--rate", type=float, default=30)
     parser.add_argument("--seconds", type=float, default=600)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

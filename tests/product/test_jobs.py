@@ -197,7 +197,7 @@ def test_calibration_makes_decisions_possible(cli, corpus, small_model, files, t
 
 
 def test_the_default_system_calibrates_itself_only_across_sessions(cli, corpus, files, tmp_path):
-    rows = [f"{path}@0-9,{Path(path).parent.name}" for path in files[:36]]
+    rows = [f"{path}@0-9,{Path(path).parent.name}" for path in files[:54]]
     sessions = write(tmp_path / "sessions.csv", "path,speaker", *rows)
     assert cli("train", sessions, "-o", tmp_path / "model", *QUICK)[0] == 0
     assert len(voxkin.Model.load(tmp_path / "model").calibrations) == 4

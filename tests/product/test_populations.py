@@ -210,6 +210,8 @@ def test_a_corpus_is_enrolled_but_for_those_refused(cli, flat, tmp_path):
     assert cli("enroll", "--corpus", flat, "--store", path, "--skip-bad")[0] == 0
     expected = [(each.stem, 1) for each in sorted(flat.glob("*.opus"))]
     assert [(each.name, each.recordings) for each in voxkin.Store(path).speakers()] == expected
+    (listed := flat / "list.csv").write_text(f"path,customer\n{expected[0][0]}.opus,ann\n")
+    assert "column named speaker" in cli("enroll", "--corpus", listed, "--store", path)[2]
     (flat / "more").mkdir()
     (flat / "broken.wav").rename(flat / "more/broken.wav")
     assert (

@@ -4,11 +4,12 @@ import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from voxkin import artifact
 from voxkin.audio.reading import MAX_SECONDS
 from voxkin.audio.signal import Source
-from voxkin.data.corpus import Utterance, read_people
+from voxkin.data.corpus import Utterance, read_corpus, read_people
 from voxkin.errors import StoreError
 from voxkin.files import PathLike
 from voxkin.frontend.inputs import FEATURES
@@ -210,7 +211,11 @@ class Store:
         """
         model = self.model
         if isinstance(corpus, str | os.PathLike):
-            corpus = read_people(corpus, root=root, features=model.bands[0].kind is FEATURES)[0]
+            options: dict[str, Any] = {"root": root, "features": model.bands[0].kind is FEATURES}
+            is_folder = Path(corpus).is_dir()  # a list must name its speakers
+            corpus = (
+                read_people(corpus, **options)[0] if is_folder else read_corpus(corpus, **options)
+            )
         read = partial(admit, model, self._reading(channel, None, without, force=force))
         with run.started():
             return enroll_corpus(
