@@ -65,7 +65,7 @@ def read_audio(source: Source, *, channel: int | None = None) -> Audio:
 def rereadable(source: Source) -> Source:
     """The same source or, if it is a pipe, what it holds."""
     with _naming(source):
-        named = Recording.parse(source) if isinstance(source, str | os.PathLike) else source
+        named = _parsed(source)
         if not isinstance(named, Recording):
             once = hasattr(named, "read") and not isinstance(named, io.TextIOBase)
             if once and not getattr(named, "closed", False) and not _is_seekable(named):
@@ -81,7 +81,7 @@ def rereadable(source: Source) -> Source:
 
 def start_of(source: Source) -> float:
     """How far into its file a source's time range starts, in seconds."""
-    named = Recording.parse(source) if isinstance(source, str | os.PathLike) else source
+    named = _parsed(source)
     named = named.recording if isinstance(named, Upload) else named
     return named.start if isinstance(named, Recording) else 0.0
 
@@ -94,6 +94,10 @@ def describe(source: Source) -> str:
         name = str(source) if isinstance(source, Recording) else os.fspath(source)
         return "standard input" if name == STANDARD else name
     return _name_of(source) or "the audio"
+
+
+def _parsed(source: Source) -> Recording | BinaryIO | bytes | Upload | tuple[Array, int] | Audio:
+    return Recording.parse(source) if isinstance(source, str | os.PathLike) else source
 
 
 def _name_of(file: object) -> str:
@@ -125,8 +129,7 @@ def _naming(source: Source) -> Iterator[None]:
 
 
 def _open(source: Source, stack: ExitStack) -> tuple[Stream, Recording]:
-    if isinstance(source, str | os.PathLike):
-        source = Recording.parse(source)
+    source = _parsed(source)
     if isinstance(source, Recording):
         return _open_path(source.path, stack), source
     if isinstance(source, Upload):

@@ -138,9 +138,8 @@ class Normalized(Component, frozen=True, tag="normalized"):
     def both_sides(self, summaries: Sequence[Array]) -> tuple[_Side, _Side]:
         """As models and as probes. A cosine treats the two alike, so S-norm prepares them once."""
         models = self.enroll(summaries)
-        return models, models if self.settings.norm == "s" and self._is_cosine else self.probe(
-            summaries
-        )
+        is_symmetric = self.settings.norm == "s" and self._is_cosine
+        return models, models if is_symmetric else self.probe(summaries)
 
     def score_all(self, models: _Side, probes: _Side) -> Array:
         """(models, probes), normalised."""

@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
@@ -21,12 +20,11 @@ from voxkin.data.text import write_text
 from voxkin.errors import AudioError, DataError, ModelError, VoxkinError
 from voxkin.files import PathLike
 from voxkin.frontend.inputs import InputKind
-from voxkin.jobs.pairing import listed_name
+from voxkin.jobs.pairing import list_folder, listed_name
 from voxkin.jobs.run import Run
 from voxkin.model.band import POOLED, Band
 from voxkin.model.model import Model, as_model
 from voxkin.model.voices import Reading, hear
-from voxkin.outputs import is_stream
 from voxkin.store.packing import pack, unpack
 from voxkin.training.failures import Failures
 
@@ -113,7 +111,7 @@ def group(
 
 def write_manifest(path: PathLike, utterances: Sequence[Utterance]) -> None:
     """Paths are relative to its folder or, if it is printed, to the current one."""
-    folder = Path() if is_stream(path) else Path(path).parent
+    folder = list_folder(path)
     rows = (f"{quoted(defused(listed_name(it, folder)))},{it.speaker}\n" for it in utterances)
     write_text(path, ["path,speaker\n", *rows])
 

@@ -11,6 +11,7 @@ from voxkin.data.corpus import Utterance
 from voxkin.data.trials import Trials
 from voxkin.errors import DataError
 from voxkin.files import PathLike
+from voxkin.outputs import is_stream
 
 
 def cross_session_trials(
@@ -61,6 +62,11 @@ def _draw(starts: Array, ends: Array, limit: int) -> Array:
     picks = np.sort(np.random.default_rng(0).choice(total, min(limit, total), replace=False))
     first = np.searchsorted(totals, picks, side="right")
     return np.stack([first, ends[first] - (totals[first] - picks)])
+
+
+def list_folder(output: PathLike) -> Path:
+    """Where a list's paths start from: its own folder or, if it is printed, the current one."""
+    return Path() if is_stream(output) else Path(output).parent
 
 
 def listed_name(utterance: Utterance, root: PathLike | None) -> str:

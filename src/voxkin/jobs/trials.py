@@ -1,7 +1,6 @@
 """Writing the trials, and the metadata, that validate a model on a corpus."""
 
 import logging
-from pathlib import Path
 
 from voxkin import parallel
 from voxkin.data.corpus import Utterance, read_corpus
@@ -9,8 +8,8 @@ from voxkin.data.metadata import Facts, write_metadata
 from voxkin.data.trials import write_trials
 from voxkin.files import STANDARD, PathLike
 from voxkin.frontend.inputs import read_input
-from voxkin.jobs.pairing import cross_session_trials, listed_name
-from voxkin.outputs import checked_run, is_stream, reserve
+from voxkin.jobs.pairing import cross_session_trials, list_folder, listed_name
+from voxkin.outputs import checked_run, reserve
 
 _log = logging.getLogger(__name__)
 
@@ -28,7 +27,7 @@ def list_trials(
     for path in filter(None, [output, metadata]):
         reserve(path)
     utterances = read_corpus(data, root=root)
-    folder = Path() if is_stream(output) else Path(output).parent
+    folder = list_folder(output)
     trials = cross_session_trials(utterances, folder, limit)
     if not all(trials.genders.values()):
         _log.warning("Some genders are not given, so women meet men, which flatters the figures.")

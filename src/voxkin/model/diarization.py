@@ -1,7 +1,7 @@
 """Who spoke when."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -10,10 +10,9 @@ import numpy as np
 from voxkin.arrays import Array
 from voxkin.audio.signal import Audio
 from voxkin.data.text import write_text
-from voxkin.errors import DataError
 from voxkin.files import PathLike
 from voxkin.frontend.cepstra import FRAME_RATE
-from voxkin.frontend.inputs import TELEPHONE, WIDEBAND, Piece, kind_of
+from voxkin.frontend.inputs import TELEPHONE, WIDEBAND
 from voxkin.frontend.speech import Speech
 from voxkin.model.diarizer import Track
 
@@ -129,16 +128,6 @@ class TurnFinder:
             posteriors = self.track.clustering(windows, least, most).T
             labels = np.argmax([np.interp(frames, middles, each) for each in posteriors], axis=0)
         return _turns(times, labels)
-
-
-def listen(model: Model, pieces: Iterable[Piece]) -> TurnFinder:
-    """Go through a recording closely."""
-    finder = TurnFinder(model, fine=True)
-    for piece in pieces:
-        if not isinstance(piece, Audio):
-            raise DataError("people can be told apart only in audio, and this holds features")
-        finder.add(piece, Speech(piece, kind_of(piece).rate))
-    return finder
 
 
 def count_people(turns: Sequence[Turn]) -> int:

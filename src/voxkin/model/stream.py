@@ -77,8 +77,12 @@ class Streaming[Answer]:
             self._decision = self._final(self._buffer.close())
         return self.decision
 
+    @property
+    def _is_at_limit(self) -> bool:
+        return self._buffer.is_full or self._buffer.speech >= self._most
+
     def _step(self) -> None:
-        if self._buffer.is_full or self._buffer.speech >= self._most:
+        if self._is_at_limit:
             self.finish()
             return
         self._decision = self._early(self._buffer.audio())
@@ -155,20 +159,19 @@ class Stream(Streaming[Decision]):
 
     def _step(self) -> None:
         buffer = self._buffer
-        at_limit = buffer.is_full or buffer.speech >= self._most
         if self._decision:
             self._watch()
-        elif at_limit and self._keeps_on:
+        elif self._is_at_limit and self._keeps_on:
             self._decision = self._compare(buffer.audio(), self._false_accept_rate)
             if not self._decision:
                 self._end(self._decision)
         else:
             super()._step()
         if self._decision and not self.finished:
-            if self._keeps_on and (at_limit or buffer.speech > _ANCHOR + 2 * _WATCHED):
+            if self._keeps_on and (self._is_at_limit or buffer.speech > _ANCHOR + 2 * _WATCHED):
                 buffer.keep(_ANCHOR, _WATCHED)
                 self._holds_all = False
-            if buffer.is_full or buffer.speech >= self._most:
+            if self._is_at_limit:
                 self.finish()
             self._due = min(buffer.speech + _WATCH_EVERY, self._most)
 

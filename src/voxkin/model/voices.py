@@ -10,10 +10,10 @@ from voxkin.arrays import Array
 from voxkin.audio.reading import MAX_SECONDS, describe, rereadable, start_of
 from voxkin.audio.signal import Audio, Source
 from voxkin.errors import DataError, SettingsError
-from voxkin.frontend.inputs import FEATURES, InputKind, Piece, read_input
+from voxkin.frontend.inputs import FEATURES, InputKind, Piece, kind_of, read_input
 from voxkin.frontend.speech import Speech
 from voxkin.model.band import Role
-from voxkin.model.diarization import Turn, TurnFinder, count_people, listen, who_speaks_when
+from voxkin.model.diarization import Turn, TurnFinder, count_people, who_speaks_when
 from voxkin.model.gallery import check_maker
 from voxkin.model.voiceprint import Voiceprint, reduce_piece
 
@@ -129,10 +129,14 @@ def find_turns(
 
 
 def _listened(model: Model, source: Source, reading: Reading) -> TurnFinder:
-    try:
-        return listen(model, reading.pieces(source))
-    except DataError as error:
-        raise error.about(describe(source)) from error
+    """Go through a recording closely."""
+    finder = TurnFinder(model, fine=True)
+    for piece in reading.pieces(source):
+        if not isinstance(piece, Audio):
+            problem = "people can be told apart only in audio, and this holds features"
+            raise DataError(problem).about(describe(source))
+        finder.add(piece, Speech(piece, kind_of(piece).rate))
+    return finder
 
 
 def by_person(
