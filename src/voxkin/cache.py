@@ -1,7 +1,7 @@
 """Results kept on disk under a hash of all that they depend on.
 
 It holds training features, training stages and the analyses of listed recordings, so that passes
-stream from disk and a rerun resumes. Comparing, enrolling and verifying never use it.
+stream from disk and a rerun resumes. Comparing, enrolling and verifying keep no speech in it.
 """
 
 import os
@@ -33,7 +33,7 @@ class Cache(msgspec.Struct, frozen=True):
     @classmethod
     def open(cls, folder: PathLike | None = None) -> Cache:
         """The cache in `folder`, or in `VOXKIN_CACHE`, or in the user's cache folder."""
-        chosen = folder or os.environ.get("VOXKIN_CACHE") or platformdirs.user_cache_dir("voxkin")
+        chosen = folder or cache_folder()
         try:
             gigabytes = float(os.environ.get("VOXKIN_CACHE_GB", _DEFAULT_GIGABYTES))
             Path(chosen).mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -91,6 +91,11 @@ class Cache(msgspec.Struct, frozen=True):
 
     def _path(self, key: object) -> Path:
         return Path(self.folder, artifact.fingerprint((_code_version(), key)) + _SUFFIX)
+
+
+def cache_folder() -> Path:
+    """`VOXKIN_CACHE`, or the user's cache folder. Downloaded networks are kept there too."""
+    return Path(os.environ.get("VOXKIN_CACHE") or platformdirs.user_cache_dir("voxkin"))
 
 
 def file_version(path: str) -> str:

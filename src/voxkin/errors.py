@@ -116,6 +116,10 @@ class SettingsError(VoxkinError):
     code = "bad_setting"
 
 
+class ArgumentError(SettingsError, TypeError):
+    """An argument is of the wrong type."""
+
+
 class StoreError(VoxkinError):
     """A store cannot be opened, read or written."""
 

@@ -4,8 +4,12 @@ from msgspec.structs import astuple
 
 from voxkin.errors import SettingsError
 from voxkin.evaluation import bootstrap
-from voxkin.evaluation.bootstrap import intervals, paired_change
+from voxkin.evaluation.bootstrap import paired_change
 from voxkin.evaluation.metrics import measure
+
+
+def intervals(scores, *trials, **options):
+    return bootstrap.resample([scores], *trials, **options)[0].intervals
 
 
 def corpus(speakers=30, trials=3000, seed=0):

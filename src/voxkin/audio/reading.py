@@ -15,7 +15,7 @@ import numpy as np
 from voxkin.arrays import Array
 from voxkin.audio.channels import choose_channel
 from voxkin.audio.decoders import open_file
-from voxkin.audio.signal import Audio, Source, Upload
+from voxkin.audio.signal import Audio, Given, Source, Upload
 from voxkin.audio.stream import Stream, open_array
 from voxkin.audio.window import read_at
 from voxkin.data.recording import Recording
@@ -62,6 +62,12 @@ def read_audio(source: Source, *, channel: int | None = None) -> Audio:
     return Audio(np.concatenate([each.samples for each in pieces]), first.rate) if rest else first
 
 
+def count_channels(source: Source) -> int:
+    """How many the file has, from its header."""
+    with _opened(source) as (stream, _):
+        return stream.channels
+
+
 def rereadable(source: Source) -> Source:
     """The same source or, if it is a pipe, what it holds."""
     with _naming(source):
@@ -90,13 +96,15 @@ def describe(source: Source) -> str:
     """What to call a source in a message."""
     if isinstance(source, Upload):
         source = source.recording
-    if isinstance(source, str | os.PathLike | Recording):
-        name = str(source) if isinstance(source, Recording) else os.fspath(source)
+    if isinstance(source, str | os.PathLike | Recording | Given):
+        name = str(source) if isinstance(source, Recording | Given) else os.fspath(source)
         return "standard input" if name == STANDARD else name
     return _name_of(source) or "the audio"
 
 
 def _parsed(source: Source) -> Recording | BinaryIO | bytes | Upload | tuple[Array, int] | Audio:
+    if isinstance(source, Given):
+        return _parsed(source.source)
     return Recording.parse(source) if isinstance(source, str | os.PathLike) else source
 
 
@@ -136,14 +144,15 @@ def _open(source: Source, stack: ExitStack) -> tuple[Stream, Recording]:
         return _open_buffer(source.file, source.recording.path, stack), source.recording
     if isinstance(source, Audio):
         source = source.samples, source.rate
-    if isinstance(source, tuple) and len(source) == 2:
+    if isinstance(source, tuple | list) and len(source) == 2:
         samples, rate = source
         if not isinstance(rate, Real) or rate % 1:
             raise AudioError("must be given as (samples, rate), with a whole number of hertz")
         return open_array(samples, int(rate)), Recording("")
     file = io.BytesIO(source) if isinstance(source, bytes | bytearray | memoryview) else source
     if not hasattr(file, "read") or isinstance(file, io.TextIOBase):
-        raise AudioError("must be a path, bytes, a binary file or (samples, rate)")
+        kind = type(source).__name__
+        raise AudioError(f"must be a path, bytes, a binary file or (samples, rate), not one {kind}")
     return _open_buffer(file, _name_of(file), stack), Recording("")
 
 

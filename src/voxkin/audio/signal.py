@@ -1,7 +1,8 @@
 """Audio in memory, and the things that can stand for it."""
 
-from dataclasses import dataclass
-from typing import BinaryIO
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO
 
 import soxr
 
@@ -41,4 +42,20 @@ class Upload:
     recording: Recording
 
 
-type Source = PathLike | Recording | BinaryIO | bytes | Upload | tuple[Array, int] | Audio
+@dataclass(frozen=True)
+class Given:
+    """One of a batch that is no file. It stands in for a `Recording`, and equals its repeats."""
+
+    source: Any = field(compare=False)
+    name: str = field(compare=False)
+    key: Hashable
+
+    def absolute(self) -> Given:
+        """Itself, as it has no path."""
+        return self
+
+    def __str__(self) -> str:
+        return self.name
+
+
+type Source = PathLike | Recording | BinaryIO | bytes | Upload | tuple[Array, int] | Audio | Given

@@ -9,7 +9,7 @@ from operator import itemgetter
 import numpy as np
 import soxr
 
-from voxkin.arrays import Array
+from voxkin.arrays import Array, as_array
 from voxkin.errors import AudioError
 
 MAX_CHANNELS = 32
@@ -35,7 +35,7 @@ class Stream:
 
 def open_array(samples: Array, rate: int) -> Stream:
     """A stream over (n,), (n, channels) or (channels, n) samples of any numeric type."""
-    samples = np.asarray(samples)
+    samples = as_array(samples)
     if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2):
         raise AudioError(f"has shape {samples.shape} and type {samples.dtype}, unlike audio")
     if samples.dtype.kind != "f" and samples.itemsize > 4:

@@ -55,6 +55,12 @@ class Calibration(Bounded, frozen=True, tag="regression"):
         ratios: Array = np.minimum(plain, np.maximum(discounted, kept * np.tanh(plain / kept)))
         return ratios
 
+    @property
+    def impostors(self) -> Array:
+        """The mean and deviation of their score, where there is one subsystem."""
+        moments: Array = self.moments.mean(axis=1)
+        return moments
+
     def measures(self, evidence: Evidence) -> Array:
         """What a `NeighborCalibration` takes of each trial."""
         return measures(self._standardized(evidence.scores).mean(axis=1), self(evidence), evidence)

@@ -46,8 +46,12 @@ def show_decision(result: voxkin.Decision, as_json: bool, choice: str = "--perso
     return EXITS[result.decision]
 
 
-@options.command("compare a.wav b.wav", "compare known.wav call.wav:B@10-40 --json")
-@click.argument("a")
+@options.command(
+    "compare a.wav b.wav",
+    "compare known-1.wav known-2.wav call.wav:B@10-40 --json",
+    "compare a.wav b.wav --model campplus",
+)
+@click.argument("a", nargs=-1, required=True)
 @click.argument("b")
 @options.model
 @options.channel
@@ -56,8 +60,13 @@ def show_decision(result: voxkin.Decision, as_json: bool, choice: str = "--perso
 @click.option("--without", metavar="AUDIO", help="Leave out the person in this recording.")
 @options.false_accept_rate
 @options.as_json
-def compare(a: str, b: str, person_a: Any, person_b: Any, as_json: bool, **others: Any) -> int:
-    """Are A and B the same speaker? Exits with 0 (accept), 1 (reject) or 3 (inconclusive)."""
+def compare(
+    a: tuple[str, ...], b: str, person_a: Any, person_b: Any, as_json: bool, **others: Any
+) -> int:
+    """Are A and B the same speaker? A may be several recordings of one known speaker.
+
+    It exits with 0 (accept), 1 (reject) or 3 (inconclusive).
+    """
     return show_decision(
         voxkin.compare(a, b, people=(person_a, person_b), **others),
         as_json,

@@ -36,13 +36,9 @@ def diarize(
     note_inputs([(recording := voxkin.Recording.parse(audio)).path])
     found = (voxkin.Store(store, create=False) if store else voxkin).diarize(audio, **others)
     if plot:
-        from voxkin.evaluation.plots import save_figure, timeline_figure
+        from voxkin.evaluation.plots import save_figure
 
-        rows = {
-            found.label(person): [(it.start, it.end) for it in found.turns if it.person == person]
-            for person in range(1, found.people + 1)
-        }
-        save_figure(timeline_figure(rows), plot)
+        save_figure(found.plot(), plot)
     if output:
         found.save(output, Path(recording.path).stem)
     if as_json or not output:

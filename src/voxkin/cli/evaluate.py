@@ -10,28 +10,25 @@ from voxkin.cli.output import show, table
 from voxkin.outputs import reserve
 
 
-@options.command("eval scores.txt --key key.txt --det det.png")
-@click.argument("scores")
+@options.command(
+    "eval scores.txt --key key.txt --det det.png",
+    "eval old.txt new.txt --key key.txt --costs voxceleb",
+)
+@click.argument("scores", nargs=-1, required=True)
 @click.option("--key", required=True, metavar="FILE", help="The trials, with their labels.")
 @options.metadata
 @click.option("--det", metavar="FILE", help="Draw a DET plot: .png, .svg or .pdf.")
 @click.option("--report", metavar="FILE", help="Write a self-contained .html report.")
 @click.option(
-    "--p-target",
-    type=float,
-    default=0.01,
-    show_default=True,
-    help="The prior probability of a target, for the costs.",
+    "--costs", metavar="NAME", help="A preset: voxceleb, voxsrc, or NIST's from sre04 to sre24."
 )
-@click.option(
-    "--cost-miss", type=float, default=10, show_default=True, help="The cost of missing a target."
-)
+@click.option("--p-target", type=float, help="The prior of a target; by default 0.01.")
+@click.option("--cost-miss", "miss", type=float, help="The cost of a miss; by default 10.")
 @click.option(
     "--cost-false-accept",
+    "false_accept",
     type=float,
-    default=1,
-    show_default=True,
-    help="The cost of accepting an impostor.",
+    help="The cost of accepting an impostor; by default 1.",
 )
 @click.option(
     "--resamples",
@@ -42,35 +39,29 @@ from voxkin.outputs import reserve
 )
 @options.as_json
 def evaluate(
-    scores: str,
-    key: str,
-    p_target: float,
-    cost_miss: float,
-    cost_false_accept: float,
-    as_json: bool,
-    **others: Any,
+    scores: tuple[str, ...], key: str, costs: str | None, as_json: bool, **others: Any
 ) -> None:
-    """Measure SCORES against a key."""
-    costs = voxkin.Costs(p_target, cost_miss, cost_false_accept)
-    result = voxkin.evaluate(scores, key, costs=costs, **others)
-    names = {
-        "eer": "EER",
-        "min_dcf": "minDCF",
-        "act_dcf": "actDCF",
-        "cllr": "Cllr",
-        "min_cllr": "minCllr",
-    }
-    rows = []
-    for field, name in names.items():
-        shown = ("{:.2%}" if field == "eer" else "{:.3f}").format
-        ends = map(shown, getattr(result.intervals, field, ()))
-        rows.append((name, shown(getattr(result, field)), " to ".join(ends)))
-    lines = [f"{result.targets:,} target and {result.nontargets:,} non-target trials", *table(rows)]
-    lines.append(f"Cost: {costs}. actDCF and Cllr take the scores as log-likelihood ratios.")
-    if result.intervals:
-        hint = "; --metadata names the speakers" if result.resampled == "enrolments" else ""
-        lines.append(f"95% intervals, from resampling the {result.resampled}{hint}.")
-    show(result, lines, as_json=as_json)
+    """Measure SCORES against a key. Several systems are each compared with the first."""
+    from voxkin.evaluation.metrics import NAMES, shown
+
+    stated = {name: others.pop(name) for name in ("p_target", "miss", "false_accept")}
+    stated = {name: value for name, value in stated.items() if value is not None}
+    if costs and stated:
+        raise click.UsageError("give --costs, or your own prior and costs, but not both")
+    others["costs"] = voxkin.Costs.preset(costs) if costs else voxkin.Costs(**stated)
+    if scores[1:]:
+        if others.pop("report"):
+            raise click.UsageError("a report is of one system; --det draws several together")
+        compared = voxkin.compare_systems(scores, key, **others)
+        counts, *notes = compared.notes
+        show(compared, [counts, *table(compared.rows), *notes], as_json=as_json)
+        return
+    result, rows = voxkin.evaluate(scores[0], key, **others), []
+    for metric, name in NAMES.items():
+        ends = (shown(metric, each) for each in getattr(result.intervals, metric, ()))
+        rows.append((name, shown(metric, getattr(result, metric)), " to ".join(ends)))
+    counts, *notes = result.notes
+    show(result, [counts, *table(rows), *notes], as_json=as_json)
 
 
 @options.command("fuse a.txt b.txt -o fused.txt")

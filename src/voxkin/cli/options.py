@@ -39,10 +39,9 @@ def output(what: str, *, folder: bool = False, **settings: Any) -> Callable[[Any
     return click.option("-o", "--output", type=kind, help=what, **settings or {"required": True})
 
 
-model = click.option("--model", metavar="FILE", help="The model; by default the built-in one.")
-first_model = click.option(
-    "--model", metavar="FILE", help="The model for a new store; by default the built-in one."
-)
+_MODEL = "a file, or a name that `voxkin models` lists. By default it is the built-in one."
+model = click.option("--model", metavar="MODEL", help=f"The model: {_MODEL}")
+first_model = click.option("--model", metavar="MODEL", help=f"The model for a new store: {_MODEL}")
 store = click.option(
     "--store",
     metavar="FILE",

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from voxkin.arguments import explained
 from voxkin.data import archives, kaldi
 from voxkin.data.extents import Extents
 from voxkin.data.fields import to_gender
@@ -45,6 +46,7 @@ class Utterance(msgspec.Struct, frozen=True):
     channel_type: str = ""
 
 
+@explained
 def read_corpus(
     path: PathLike, *, root: PathLike | None = None, features: bool = False
 ) -> list[Utterance]:

@@ -10,6 +10,7 @@ from typing import Self
 import msgspec
 import numpy as np
 
+from voxkin.arguments import explained
 from voxkin.errors import AudioError, DataError
 from voxkin.files import STANDARD, PathLike
 from voxkin.filetypes import MATRIX_SUFFIXES, TABLE_SUFFIXES
@@ -29,6 +30,7 @@ _RANGED = re.compile(
 )
 
 
+@explained
 class Recording(msgspec.Struct, frozen=True):
     """Where a stretch of audio, or a matrix that stands for one, can be found.
 

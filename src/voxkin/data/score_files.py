@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from voxkin.arrays import Array
+from voxkin.arguments import explained
+from voxkin.arrays import Array, as_array
 from voxkin.data.recording import split_side
 from voxkin.data.trials import Trials, name_columns, read_trial_table, write_rows
 from voxkin.errors import DataError
@@ -16,6 +17,7 @@ from voxkin.files import PathLike
 _log = logging.getLogger(__name__)
 
 
+@explained
 def read_scores(path: PathLike) -> tuple[Trials, Array]:
     """Read any toolkit's score file.
 
@@ -66,18 +68,22 @@ def scores_for(key: Trials, path: PathLike) -> Array:
 
 
 def distinct(trials: Trials, scores: Array) -> tuple[Trials, Array]:
-    """Each trial once, in the order of the list, so that a doubled row does not count twice."""
+    """Each trial once, in the order of the list, so that a doubled row does not count twice.
+
+    `scores` may have a row for each of several systems.
+    """
     codes = _codes(trials.enroll, trials.test)
     if np.diff(np.sort(codes)).all():
         return trials, scores
     order = np.argsort(codes, kind="stable")
-    clashes = _clashes(codes[order], scores[order])
-    _refuse(order[clashes], trials, trials.source, "conflicting scores")
+    for each in np.atleast_2d(scores):
+        clashes = _clashes(codes[order], each[order])
+        _refuse(order[clashes], trials, trials.source, "conflicting scores")
     kept = np.sort(order[np.diff(codes[order], prepend=-1) > 0])
     _log.warning("%s: %d repeated trials count once.", trials.source, len(codes) - len(kept))
     labels = None if trials.labels is None else trials.labels[kept]
     once = replace(trials, enroll=trials.enroll[kept], test=trials.test[kept], labels=labels)
-    return once, scores[kept]
+    return once, scores[..., kept]
 
 
 def _codes(enroll: Array, test: Array) -> Array:
@@ -114,6 +120,7 @@ def _plain(name: str) -> tuple[str, bool]:
     return stem.removeprefix("./"), side == "B"
 
 
+@explained
 def write_scores(path: PathLike, trials: Trials, scores: Array) -> None:
     """Write the enrolment, the test and the score of each trial, between tabs.
 
@@ -131,6 +138,8 @@ def write_scores(path: PathLike, trials: Trials, scores: Array) -> None:
     VoxkinError
         With the code `bad_output`, if the file cannot be written or must not be replaced.
     """
+    if (scores := as_array(scores, float)).shape != (len(trials),):
+        raise DataError(f"{len(trials):,} trials have scores of shape {scores.shape}")
     kept = ~np.isnan(scores)
     columns = *name_columns(trials, path), scores
     write_rows(path, "%s\t%s\t%.9g\n", [column[kept] for column in columns])

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from voxkin.arguments import explained
 from voxkin.arrays import Array
 from voxkin.data.fields import defused, quoted, restored, to_gender, to_label
 from voxkin.data.layouts import TRIAL_HEADINGS, trial_roles
@@ -68,6 +69,7 @@ class Trials:
         return f"{self.enroll_names[self.enroll[trial]]} {self.test_names[self.test[trial]]}"
 
 
+@explained
 def read_trials(path: PathLike) -> Trials:
     """Read a trial list or key, in VoxCeleb's, Kaldi's or NIST's layout, or with a header.
 

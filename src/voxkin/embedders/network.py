@@ -1,44 +1,26 @@
 """Any ONNX network that maps log filter banks, or a waveform, to an embedding."""
 
-import os
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from voxkin.arrays import Array
 from voxkin.embedders.base import Embedder
-from voxkin.errors import ModelError, needing_extra
-from voxkin.frontend.frames import AnyFrontEnd, Waveform
-from voxkin.outputs import note_inputs
+from voxkin.errors import ModelError
+from voxkin.frontend.frames import Waveform
+
+_TYPES = {"tensor(int64)": np.int64, "tensor(int32)": np.int32}
 
 
 class Network(Embedder, frozen=True, tag="onnx"):
-    """Runs on (batch, frames, bands) of filter banks less their mean, or on (batch, samples)."""
+    """Runs on filter banks less their mean, or on samples. `onnx_files` finds the fields."""
 
     graph: Array  # the ONNX file's bytes, so that the model stands alone
     min_frames: int = 100  # shorter speech is repeated
     max_frames: int = 2000  # longer speech is embedded in chunks, which bounds the memory
-
-    @classmethod
-    def fetch(cls, name: str, frontend: AnyFrontEnd) -> Network:
-        """From a file, or from the Hugging Face Hub as `owner/repository[/file.onnx]`.
-
-        A network whose input is a waveform takes only the rate and the detector of `frontend`.
-        """
-        path = Path(name)
-        if not path.is_file():
-            if name.count("/") < 1 + name.endswith(".onnx") or name.startswith((os.sep, ".")):
-                raise ModelError(f"{name}: no such file")
-            path = _download(name)
-        note_inputs([path])
-        network = cls(frontend, np.fromfile(path, np.uint8))
-        try:
-            axes = len(network._session.get_inputs()[0].shape)
-        except ModelError as error:
-            raise error.about(name) from error
-        return cls(Waveform(frontend.settings), network.graph) if axes == 2 else network
+    output: int = -1  # the place of the embedding among the outputs
+    time_last: bool = False  # (batch, bands, frames), as NeMo has it
 
     def __call__(self, frames: Array) -> Array:
         """The mean of the chunks' embeddings, each at unit length."""
@@ -50,45 +32,44 @@ class Network(Embedder, frozen=True, tag="onnx"):
         return mean
 
     def _run(self, frames: Array) -> Array:
-        session, is_waveform = self._session, isinstance(self.frontend, Waveform)
-        given = frames.ravel() if is_waveform else frames - frames.mean(axis=0)
+        first, *others = self._session.get_inputs()
+        if isinstance(self.frontend, Waveform):
+            length = frames.size
+            given = frames.reshape(*[1] * (len(first.shape) - 1), length)
+        else:
+            length, centered = len(frames), frames - frames.mean(axis=0)
+            given = (centered.T if self.time_last else centered)[None]
+        inputs = {first.name: given} | {each.name: _unpadded(each, length) for each in others}
         try:
-            outputs = session.run(None, {session.get_inputs()[0].name: given[None]})
+            outputs = self._session.run([self._session.get_outputs()[self.output].name], inputs)
         except Exception as error:  # ONNX Runtime's errors share no base class
             cause = " ".join(str(error).split())
             raise ModelError(
                 f"the network refuses input of shape {given.shape}: {cause}"
             ) from error
-        return np.ravel(outputs[-1])
+        return np.ravel(outputs[0]).astype(np.float32, copy=False)
 
     @cached_property
     def _session(self) -> Any:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # recordings already run side by side
-        options.log_severity_level = 4
-        try:
-            return onnxruntime.InferenceSession(
-                self.graph.tobytes(), options, ["CPUExecutionProvider"]
-            )
-        except Exception as error:
-            raise ModelError(f"not an ONNX network: {' '.join(str(error).split())}") from error
+        return open_session(self.graph)
 
 
-def _download(name: str) -> Path:
-    with needing_extra("neural"):
-        import huggingface_hub as hub
+def open_session(graph: Array) -> Any:
+    """ONNX Runtime's, for the bytes of a file."""
+    import onnxruntime
 
-    owner, repository, *inside = name.split("/")
-    source = f"{owner}/{repository}"
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # recordings already run side by side
+    options.log_severity_level = 4
     try:
-        if inside:
-            return Path(hub.hf_hub_download(source, "/".join(inside)))
-        files = sorted(Path(hub.snapshot_download(source, allow_patterns="*.onnx")).rglob("*.onnx"))
-    except Exception as error:  # the hub's client raises those of whichever HTTP library it uses
-        cause = str(error).partition("\n")[0]
-        raise ModelError(f"{name}: neither a file nor a download from the Hub: {cause}") from error
-    if len(files) != 1:
-        raise ModelError(f"{name}: holds {len(files)} ONNX files; name one as {source}/FILE")
-    return files[0]
+        return onnxruntime.InferenceSession(graph.tobytes(), options, ["CPUExecutionProvider"])
+    except Exception as error:
+        raise ModelError(f"not an ONNX network: {' '.join(str(error).split())}") from error
+
+
+def _unpadded(node: Any, length: int) -> Array:
+    """A further input says that nothing is padding: as a mask, a length, or a share of 1."""
+    kind = _TYPES.get(node.type, np.float32)
+    if len(node.shape) == 2:
+        return np.ones((1, length), kind)
+    return np.array([length if node.type in _TYPES else 1], kind)

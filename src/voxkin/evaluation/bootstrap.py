@@ -5,23 +5,29 @@ its two speakers. Scores are pooled once into a table of speakers by bins, so th
 resamples are a few matrix products, however long the list is.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from voxkin.arrays import Array
-from voxkin.errors import SettingsError
+from voxkin.arguments import explained
+from voxkin.arrays import Array, as_array
+from voxkin.errors import DataError, SettingsError
 from voxkin.evaluation.metrics import (
     DEFAULT_COSTS,
     Classes,
     Costs,
+    Metrics,
     Roc,
+    as_labels,
     log_loss,
     measure,
     summarise,
+    thresholds,
 )
+from voxkin.markup import html_table
 
 RESAMPLES = 1000
 MAX_RESAMPLES = 20_000
@@ -41,14 +47,41 @@ class Intervals(Struct, frozen=True):
 
 
 class Change(Struct, frozen=True):
-    """A relative change of the EER: −0.1 is a tenth fewer errors."""
+    """A relative change of a metric: −0.1 is a tenth fewer errors."""
 
     relative: float
     interval: tuple[float, float] | None
 
+    def __str__(self) -> str:
+        ends = " ({:+.0%} to {:+.0%})".format(*self.interval) if self.interval else ""
+        return f"{self.relative:+.0%}{ends}"
 
-def intervals(
-    scores: Array,
+    def _repr_html_(self) -> str:
+        return html_table(["Change, with its 95% interval"], [[self]])
+
+
+class Resampled(NamedTuple):
+    """One system's metrics, and their values in each resample."""
+
+    metrics: Metrics
+    values: Array  # (resamples, 5)
+
+    @property
+    def intervals(self) -> Intervals | None:
+        """None if there were too few speakers."""
+        return Intervals(*map(_middle, self.values.T)) if len(self.values) else None
+
+    def change_from(self, other: Resampled, metric: str) -> Change:
+        """Both must come from the same draws."""
+        column = Metrics.__struct_fields__.index(metric)
+        a, b = (np.r_[getattr(it.metrics, metric), it.values[:, column]] for it in (other, self))
+        with np.errstate(divide="ignore", invalid="ignore"):  # from no errors to some is infinite
+            changes = np.where(a == b, 0, b / a - 1)
+        return Change(float(changes[0]), _middle(changes[1:]) if len(changes) > 1 else None)
+
+
+def resample(
+    systems: Iterable[Array],
     labels: Array,
     enroll_speakers: Array,
     test_speakers: Array | None = None,
@@ -56,13 +89,18 @@ def intervals(
     costs: Costs = DEFAULT_COSTS,
     resamples: int = RESAMPLES,
     seed: int = 0,
-) -> Intervals | None:
-    """Speakers are names or numbers, one per trial. Too few of them give no intervals."""
+) -> list[Resampled]:
+    """Each system's scores under the same draws. Speakers are names or numbers, one per trial."""
+    if any(it is not None and len(it) != len(labels) for it in (enroll_speakers, test_speakers)):
+        raise DataError("there must be a speaker for each trial")
     draws, sides = _draw(enroll_speakers, test_speakers, resamples, seed)
-    metrics = _resample(scores, labels, draws, sides, costs)
-    return Intervals(*map(_middle, metrics.T)) if len(metrics) else None
+    return [
+        Resampled(measure(scores, labels, costs), _resample(scores, labels, draws, sides, costs))
+        for scores in systems
+    ]
 
 
+@explained
 def paired_change(
     scores_a: Array,
     scores_b: Array,
@@ -99,14 +137,9 @@ def paired_change(
     VoxkinError
         If a score is not finite, or the trials are all of one kind.
     """
-    draws, sides = _draw(enroll_speakers, test_speakers, resamples, seed)
-    a, b = (
-        np.r_[measure(scores, labels).eer, _resample(scores, labels, draws, sides).T[0]]
-        for scores in (scores_a, scores_b)
-    )
-    with np.errstate(divide="ignore", invalid="ignore"):  # from no errors to some is infinite
-        changes = np.where(a == b, 0, b / a - 1)
-    return Change(float(changes[0]), _middle(changes[1:]) if len(changes) > 1 else None)
+    sides = enroll_speakers, test_speakers
+    a, b = resample([scores_a, scores_b], labels, *sides, resamples=resamples, seed=seed)
+    return b.change_from(a, "eer")
 
 
 def _middle(values: Array) -> tuple[float, float]:
@@ -120,7 +153,7 @@ def _draw(
     """How often each group is drawn (resamples, groups), and each trial's group on each side."""
     if not 0 <= resamples <= MAX_RESAMPLES:
         raise SettingsError(f"resamples must be from 0 to {MAX_RESAMPLES:,}, not {resamples:,}")
-    sides = [side for side in (enroll_speakers, test_speakers) if side is not None]
+    sides = [as_array(side) for side in (enroll_speakers, test_speakers) if side is not None]
     distinct = [np.unique(side) for side in sides]
     if not resamples or len(distinct[0]) < MIN_SPEAKERS:
         return np.empty((0, 0)), []
@@ -131,12 +164,12 @@ def _draw(
 
 
 def _resample(
-    scores: Array, labels: Array, draws: Array, sides: Sequence[Array], costs: Costs = DEFAULT_COSTS
+    scores: Array, labels: Array, draws: Array, sides: Sequence[Array], costs: Costs
 ) -> Array:
     """The metrics (resamples, 5) of each draw that holds both classes."""
     if not len(draws):
         return np.empty((0, 5))
-    scores, labels = np.asarray(scores, float), np.asarray(labels, bool)
+    scores, labels = as_array(scores, float), as_labels(labels)
     edges = _bin_edges(Classes.split(scores, labels).corners(), costs)
 
     def reweigh(chosen: Array, sides: Sequence[Array], *, target: bool) -> tuple[Array, Array]:
@@ -146,7 +179,7 @@ def _resample(
         bins = np.searchsorted(edges, scores[chosen], "right").astype(np.int16)
         return _totals(draws, groups, bins, len(edges)).cumsum(axis=1), loss[:, 0]
 
-    actual = np.searchsorted(edges, [costs.threshold])
+    actual = np.searchsorted(edges, thresholds(costs))
     rows = []
     for targets, target_loss, nontargets, nontarget_loss in zip(
         *reweigh(labels, sides[:1], target=True),
@@ -163,7 +196,7 @@ def _resample(
 def _bin_edges(corners: Roc, costs: Costs) -> Array:
     """The corners, thinned on long lists, but keeping the hull and the actual threshold."""
     thinned = corners.thresholds[:: len(corners.thresholds) // MAX_BINS + 1]
-    return np.unique(np.r_[thinned, corners.hull().thresholds, costs.threshold])
+    return np.unique(np.r_[thinned, corners.hull().thresholds, thresholds(costs)])
 
 
 def _totals(

@@ -1,21 +1,17 @@
 """A score file judged against its key."""
 
-from pathlib import Path
-from typing import Literal
+from typing import Any
 
-import numpy as np
 from msgspec.structs import asdict
 
-from voxkin.data.metadata import read_metadata
-from voxkin.data.score_files import distinct, scores_for
-from voxkin.data.trials import read_trials
-from voxkin.errors import DataError
-from voxkin.evaluation import bootstrap
-from voxkin.evaluation.metrics import DEFAULT_COSTS, Costs, Metrics, measure
+from voxkin.arguments import explained
+from voxkin.evaluation.bootstrap import RESAMPLES, Intervals, Resampled, resample
+from voxkin.evaluation.keyed import Key, Keyed, Scores, Unit, is_path, line_up, named
+from voxkin.evaluation.metrics import DEFAULT_COSTS, NAMES, Costs, Metrics, shown
 from voxkin.evaluation.plots import det_figure, save_figure
 from voxkin.evaluation.report import write_report
-from voxkin.evaluation.speakers import speakers_of
 from voxkin.files import PathLike
+from voxkin.markup import html_table
 from voxkin.outputs import checked_run, reserve
 
 
@@ -26,29 +22,69 @@ class Evaluation(Metrics, frozen=True):
     targets: int
     nontargets: int
     costs: Costs
-    intervals: bootstrap.Intervals | None
-    resampled: Literal["speakers", "enrolled speakers", "enrolments"]
+    intervals: Intervals | None
+    resampled: Unit
     resamples: int
 
+    def cell(self, metric: str) -> str:
+        """One metric with its interval, as people read it."""
+        ends = " to ".join(shown(metric, each) for each in getattr(self.intervals, metric, ()))
+        return shown(metric, getattr(self, metric)) + (ends and f" ({ends})")
 
+    @property
+    def notes(self) -> list[str]:
+        """What the figures rest on."""
+        notes = [
+            f"{self.targets:,} target and {self.nontargets:,} non-target trials",
+            f"Cost: {self.costs}. actDCF and Cllr take the scores as log-likelihood ratios.",
+        ]
+        hint = "; metadata would name the speakers" * ("speakers" not in self.resampled)
+        intervals = f"95% intervals, from resampling the {self.resampled}{hint}."
+        return notes + [intervals] * bool(self.intervals)
+
+    def _repr_html_(self) -> str:
+        rows = [(name, self.cell(metric)) for metric, name in NAMES.items()]
+        return html_table([], rows, "{}. {}".format(self.notes[0], " ".join(self.notes[1:])))
+
+
+def evaluations(
+    keyed: Keyed, costs: Costs, resamples: int, seed: int
+) -> list[tuple[Evaluation, Resampled]]:
+    """Each system's, from the same draws."""
+    scores, labels = keyed.scores.values(), keyed.labels
+    found = resample(scores, labels, *keyed.sides, costs=costs, resamples=resamples, seed=seed)
+    basis: dict[str, Any] = {
+        "trials": len(labels),
+        "targets": int(labels.sum()),
+        "nontargets": int((~labels).sum()),
+        "costs": costs,
+        "resampled": keyed.unit,
+        "resamples": resamples,
+    }
+    return [(Evaluation(**asdict(it.metrics), **basis, intervals=it.intervals), it) for it in found]
+
+
+@explained
 @checked_run()
 def evaluate(
-    scores_path: PathLike,
-    key_path: PathLike,
+    scores_path: Scores,
+    key_path: Key,
     *,
     metadata: PathLike | None = None,
     costs: Costs = DEFAULT_COSTS,
-    resamples: int = bootstrap.RESAMPLES,
+    resamples: int = RESAMPLES,
     seed: int = 0,
     det: PathLike | None = None,
     report: PathLike | None = None,
 ) -> Evaluation:
-    """Measure a score file against its key.
+    """Measure a system's scores against their key.
 
     Parameters
     ----------
-    scores_path, key_path : path
-        The two files. Trials are matched by name, and extra scores are ignored.
+    scores_path : path or array
+        A file's trials are matched by name, and extra ones ignored. An array is in the key's order.
+    key_path : path, Trials or array
+        The trials with their labels, or only a true for each target trial.
     metadata : path, optional
         A table of the speaker, gender and seconds of each name in the trials.
     costs : Costs
@@ -81,46 +117,22 @@ def evaluate(
     """
     for output in filter(None, [det, report]):
         reserve(output)
-    key = read_trials(key_path)
-    if key.labels is None or key.labels.all() or not key.labels.any():
-        raise DataError(f"{key_path}: a key needs trials labelled as target and as non-target")
-    facts = read_metadata(metadata) if metadata else {}
-    key, scores = distinct(key, scores_for(key, scores_path))
-    labels = np.asarray(key.labels)
-    enroll, test = speakers_of(key, facts, metadata)
-    if infinite := np.flatnonzero(np.isinf(scores)).tolist():
-        raise DataError(f"{scores_path}: {key.name(infinite[0])!r} scores infinity")
-
-    metrics = measure(scores, labels, costs)
-    sides = (key.enroll, None) if enroll is None else (enroll, test)
-    result = Evaluation(
-        **asdict(metrics),
-        trials=len(labels),
-        targets=int(labels.sum()),
-        nontargets=int((~labels).sum()),
-        costs=costs,
-        intervals=bootstrap.intervals(
-            scores, labels, *sides, costs=costs, resamples=resamples, seed=seed
-        ),
-        resampled=(
-            "enrolments" if enroll is None else "enrolled speakers" if test is None else "speakers"
-        ),
-        resamples=resamples,
-    )
+    keyed = line_up(named([scores_path]), key_path, metadata)
+    ((result, _),) = evaluations(keyed, costs, resamples, seed)
     if det:
-        save_figure(det_figure({Path(scores_path).name: (scores, labels)}, costs), det)
+        save_figure(det_figure(keyed.curves, costs), det)
     if report:
-        files = {"Scores": scores_path, "Key": key_path, "Metadata": metadata}
+        files: dict[str, Any] = {"Scores": scores_path, "Key": key_path, "Metadata": metadata}
         write_report(
             report,
-            key,
-            scores,
-            labels,
-            metrics=metrics,
+            keyed.trials,
+            next(iter(keyed.scores.values())),
+            keyed.labels,
+            metrics=result,
             intervals=result.intervals,
             costs=costs,
-            facts=facts,
+            facts=keyed.facts,
             bootstrap=f"{resamples:,} resamples of the {result.resampled}, with seed {seed}",
-            files={role: file for role, file in files.items() if file},
+            files={role: file for role, file in files.items() if is_path(file)},
         )
     return result

@@ -5,6 +5,7 @@ from itertools import chain
 
 import numpy as np
 
+from voxkin.arguments import explained
 from voxkin.arrays import Array
 from voxkin.data.metadata import read_metadata
 from voxkin.data.score_files import distinct, read_scores, scores_for
@@ -16,6 +17,7 @@ from voxkin.files import PathLike
 FOLDS = 3
 
 
+@explained
 def fuse(
     score_paths: Sequence[PathLike], *, metadata: PathLike | None = None, seed: int = 0
 ) -> tuple[Trials, Array]:

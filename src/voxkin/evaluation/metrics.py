@@ -1,15 +1,32 @@
 """Error rates and costs of scored trials. A trial is accepted at or above the threshold."""
 
 import math
+import re
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
-from voxkin.arrays import Array
+from voxkin.arguments import explained
+from voxkin.arrays import Array, as_array
 from voxkin.errors import DataError, SettingsError
+from voxkin.markup import html_table
+
+# The fields of each evaluation's `Costs`. Those of 2018 and 2019 are for telephone speech.
+PRESETS: dict[str, tuple[float, ...]] = {
+    **dict.fromkeys(["sre04", "sre05", "sre06", "sre08"], (0.01, 10, 1)),
+    "sre10": (0.001, 1, 1),
+    "sre12": (0.01, 1, 1, 0.001),
+    **dict.fromkeys(["sre16", "sre18", "sre19"], (0.01, 1, 1, 0.005)),
+    "sre21": (0.01, 1, 1, 0.05),
+    "sre24": (0.01, 1, 1, 0.005),
+    "voxceleb": (0.01, 1, 1),
+    "voxsrc": (0.05, 1, 1),
+}
 
 
+@explained
 class Costs(Struct, frozen=True):
     """An application: how common targets are, and what each kind of error costs.
 
@@ -19,6 +36,8 @@ class Costs(Struct, frozen=True):
         The prior probability of a target trial.
     miss, false_accept : float
         The cost of each error. The defaults are those of NIST's evaluations up to 2008.
+    second_p_target : float, optional
+        Another prior. A detection cost is then the mean of the two, each at its own threshold.
 
     Raises
     ------
@@ -29,23 +48,57 @@ class Costs(Struct, frozen=True):
     --------
     >>> print(voxkin.Costs())
     Pmiss + 9.9 Pfa
+    >>> print(voxkin.Costs.preset("sre16"))
+    the mean of Pmiss + 99 Pfa and Pmiss + 199 Pfa
     """
 
     p_target: float = 0.01
     miss: float = 10.0
     false_accept: float = 1.0
+    second_p_target: float | UnsetType = UNSET
 
     def __post_init__(self) -> None:
-        if not 0 < self.p_target < 1:
-            raise SettingsError(f"the target prior must lie between 0 and 1, not {self.p_target}")
-        if not (0 < self.miss < math.inf and 0 < self.false_accept < math.inf):
+        for prior in self.p_target, self.second_p_target or self.p_target:
+            if not (isinstance(prior, Real) and 0 < float(prior) < 1):
+                raise SettingsError(f"the target prior must lie between 0 and 1, not {prior!r}")
+        both = self.miss, self.false_accept
+        if not all(isinstance(each, Real) and 0 < float(each) < math.inf for each in both):
             raise SettingsError(
                 f"costs must be positive and finite, not {self.miss} and {self.false_accept}"
             )
 
+    @classmethod
+    def preset(cls, name: str) -> Costs:
+        """Get the costs of a public evaluation.
+
+        Parameters
+        ----------
+        name : str
+            "voxceleb", "voxsrc", or one of NIST's from "sre04" to "sre24".
+
+        Returns
+        -------
+        Costs
+
+        Raises
+        ------
+        VoxkinError
+            If there is no such preset.
+        """
+        plain = re.sub(r"[\W_]|nist", "", name.lower())
+        if (plain := re.sub(r"^(?:sre)?(?:20)?(\d\d)$", r"sre\1", plain)) not in PRESETS:
+            raise SettingsError(f"there are no costs named {name!r}; try {', '.join(PRESETS)}")
+        return cls(*PRESETS[plain])
+
+    @property
+    def points(self) -> list[Costs]:
+        """The one or two operating points."""
+        priors = [self.p_target, self.second_p_target] if self.second_p_target else [self.p_target]
+        return [Costs(prior, self.miss, self.false_accept) for prior in priors]
+
     @property
     def weights(self) -> tuple[float, float]:
-        """Of Pmiss and Pfa, scaled so that the better of the two fixed answers costs 1."""
+        """Of Pmiss and Pfa at the first prior, scaled so that the better fixed answer costs 1."""
         miss, false_accept = self.miss * self.p_target, self.false_accept * (1 - self.p_target)
         return miss / min(miss, false_accept), false_accept / min(miss, false_accept)
 
@@ -57,6 +110,8 @@ class Costs(Struct, frozen=True):
     @property
     def formula(self) -> str:
         """Such as `Pmiss + 9.9 Pfa`."""
+        if self.second_p_target:
+            return "the mean of " + " and ".join(each.formula for each in self.points)
         miss, false_accept = (f"{weight:g} ".removeprefix("1 ") for weight in self.weights)
         return f"{miss}Pmiss + {false_accept}Pfa"
 
@@ -89,6 +144,31 @@ class Metrics(Struct, frozen=True):
     act_dcf: float
     cllr: float
     min_cllr: float
+
+    def _repr_html_(self) -> str:
+        return html_table(list(NAMES.values()), [[shown(it, getattr(self, it)) for it in NAMES]])
+
+
+NAMES = {
+    "eer": "EER",
+    "min_dcf": "minDCF",
+    "act_dcf": "actDCF",
+    "cllr": "Cllr",
+    "min_cllr": "minCllr",
+}
+
+
+def shown(metric: str, value: float) -> str:
+    """One of the `Metrics`, as people read it."""
+    return format(value, ".2%" if metric == "eer" else ".3f")
+
+
+def as_labels(labels: Array) -> Array:
+    """Text would all pass for true, and so would the −1 that some lists give to non-targets."""
+    if (given := as_array(labels)).dtype.kind not in "biuf":
+        raise DataError(f"labels must be true and false, or 1 and 0, not {given.dtype}")
+    targets: Array = given if given.dtype == bool else given > 0
+    return targets
 
 
 class Roc(NamedTuple):
@@ -132,7 +212,7 @@ class Classes(NamedTuple):
     @classmethod
     def split(cls, scores: Array, labels: Array) -> Classes:
         """`labels` is true for target trials."""
-        scores, labels = np.asarray(scores, float), np.asarray(labels, bool)
+        scores, labels = as_array(scores, float), as_labels(labels)
         if scores.ndim != 1 or scores.shape != labels.shape:
             raise DataError(f"scores of shape {scores.shape} have labels of shape {labels.shape}")
         if not np.isfinite(scores).all():
@@ -162,12 +242,21 @@ def log_loss(scores: Array, *, target: bool) -> Array:
 
 
 def summarise(roc: Roc, actual: Roc, cllr: float, costs: Costs) -> Metrics:
-    """The metrics of a curve, whose single `actual` point is at the threshold of `costs`."""
-    hull = roc.hull()
-    min_dcf, act_dcf = (float(costs.dcf(r.p_miss, r.p_false_accept).min()) for r in (hull, actual))
-    return Metrics(hull.eer(), min_dcf, act_dcf, float(cllr), hull.cllr())
+    """The metrics of a curve, whose `actual` points are at the `thresholds` of `costs`."""
+    hull, points = roc.hull(), costs.points
+    least = sum(float(each.dcf(hull.p_miss, hull.p_false_accept).min()) for each in points)
+    real = sum(
+        float(it.dcf(actual.p_miss, actual.p_false_accept)[n]) for n, it in enumerate(points)
+    )
+    return Metrics(hull.eer(), least / len(points), real / len(points), float(cllr), hull.cllr())
 
 
+def thresholds(costs: Costs) -> Array:
+    """The Bayes threshold of each operating point."""
+    return np.array([each.threshold for each in costs.points])
+
+
+@explained
 def measure(scores: Array, labels: Array, costs: Costs = DEFAULT_COSTS) -> Metrics:
     """Measure the error rates and costs of scored trials.
 
@@ -198,4 +287,4 @@ def measure(scores: Array, labels: Array, costs: Costs = DEFAULT_COSTS) -> Metri
     """
     targets, nontargets = classes = Classes.split(scores, labels)
     cllr = (log_loss(targets, target=True).mean() + log_loss(nontargets, target=False).mean()) / 2
-    return summarise(classes.corners(), classes.at(np.array([costs.threshold])), cllr, costs)
+    return summarise(classes.corners(), classes.at(thresholds(costs)), cllr, costs)

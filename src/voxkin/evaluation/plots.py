@@ -23,9 +23,9 @@ _STAMPS = {"png": [], "svg": ["Creator", "Date", "Format", "Type"], "pdf": ["Cre
 
 def new_figure(width: float = 5.5, height: float = 5.5) -> Figure:
     """An empty figure, sized in inches, that needs no display."""
-    from matplotlib.figure import Figure
+    from voxkin.evaluation.figures import ShownFigure
 
-    return Figure((width, height), dpi=150, layout="constrained")
+    return ShownFigure((width, height), dpi=150, layout="constrained")
 
 
 def save_figure(figure: Figure, path: PathLike) -> None:
@@ -90,33 +90,33 @@ def draw_det(
         axis.set_ticks(ndtri(DET_TICKS / 100), [f"{tick:g}" for tick in DET_TICKS])
     axes.set(xlim=view, ylim=view, xlabel="False accepts (%)", ylabel="Misses (%)", aspect=1)
     axes.grid(alpha=0.3)
-    title = f"Dot: minimum of {costs}"
+    title = f"Dot: minimum of {costs.points[0]}"
     legend = axes.legend(lines, list(curves), title=title, title_fontsize=8, loc="upper right")
     legend.set_in_layout(False)  # a long name must not squeeze the plot
     for text in legend.get_texts():
         text.set_parse_math(False)
 
 
-def draw_distributions(axes: Axes, classes: Classes, costs: Costs = DEFAULT_COSTS) -> None:
+def draw_distributions(axes: Axes, classes: Classes, threshold: float | None = None) -> None:
     """A histogram of each class."""
     edges = _span(classes, 61)
     for name, side in zip(CLASS_NAMES, classes, strict=True):
         shares = 100 * np.histogram(side, edges)[0] / len(side)
         axes.stairs(shares, edges, fill=True, alpha=0.55, label=name)
-    _mark_threshold(axes, edges, costs)
+    _mark_threshold(axes, edges, threshold)
     _finish(axes, "Score", "Trials of the class (%)")
 
 
-def draw_tippett(axes: Axes, classes: Classes, costs: Costs = DEFAULT_COSTS) -> None:
+def draw_tippett(axes: Axes, classes: Classes, threshold: float | None = None) -> None:
     """The share of each class at or above each score."""
     roc = classes.at(_span(classes, 400))
     for name, shares in zip(CLASS_NAMES, (1 - roc.p_miss, roc.p_false_accept), strict=True):
         axes.plot(roc.thresholds, 100 * shares, label=name)
-    _mark_threshold(axes, roc.thresholds, costs)
+    _mark_threshold(axes, roc.thresholds, threshold)
     _finish(axes, "Score", "Trials at or above the score (%)")
 
 
-def draw_ape(axes: Axes, classes: Classes) -> None:
+def draw_ape(axes: Axes, classes: Classes, threshold: float | None = None) -> None:
     """The applied probability of error: how often Bayes decisions are wrong, at each prior."""
     log_odds = np.linspace(-7, 7, 281)
     prior = 1 / (1 + np.exp(-log_odds))
@@ -129,6 +129,9 @@ def draw_ape(axes: Axes, classes: Classes) -> None:
     _finish(axes, "Prior log odds of the same speaker", "Wrong decisions (%)")
 
 
+PANELS = {"tippett": draw_tippett, "distributions": draw_distributions, "ape": draw_ape}
+
+
 def _span(classes: Classes, points: int) -> Array:
     """Even steps over the scores, less the outermost 0.05%, which could squash the rest."""
     ends = [side[[len(side) // 2000, -1 - len(side) // 2000]] for side in classes]
@@ -136,9 +139,9 @@ def _span(classes: Classes, points: int) -> Array:
     return np.linspace(np.min(ends) - margin, np.max(ends) + margin, points)
 
 
-def _mark_threshold(axes: Axes, span: Array, costs: Costs) -> None:
-    if span[0] <= costs.threshold <= span[-1]:
-        axes.axvline(costs.threshold, linestyle=":", color="black", label="Threshold")
+def _mark_threshold(axes: Axes, span: Array, threshold: float | None) -> None:
+    if threshold is not None and span[0] <= threshold <= span[-1]:
+        axes.axvline(threshold, linestyle=":", color="black", label=f"Threshold, {threshold:.2f}")
 
 
 def _finish(axes: Axes, xlabel: str, ylabel: str) -> None:

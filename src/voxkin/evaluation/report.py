@@ -62,7 +62,7 @@ def write_report(
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise SettingsError(f"{path}: a report's name must end in .html")
     title = escape(f"Evaluation of {Path(files['Scores']).name}")
-    summary = [["Value", *map(format, astuple(metrics), FORMATS, strict=True)]]
+    summary = [["Value", *map(format, astuple(metrics)[:5], FORMATS, strict=True)]]
     if intervals:
         pairs = zip(astuple(intervals), FORMATS, strict=True)
         summary.append(["95% interval", *(f"{a:{spec}} – {b:{spec}}" for (a, b), spec in pairs)])
@@ -112,9 +112,9 @@ def _plots(name: str, scores: Array, labels: Array, costs: Costs) -> str:
 
     classes = Classes.split(scores, labels)
     figures = [
-        plot("VadSettings error trade-off", plots.draw_det, {name: (scores, labels)}, costs),
-        plot("Score distributions", plots.draw_distributions, classes, costs),
-        plot("Tippett plot", plots.draw_tippett, classes, costs),
+        plot("Detection error trade-off", plots.draw_det, {name: (scores, labels)}, costs),
+        plot("Score distributions", plots.draw_distributions, classes, costs.threshold),
+        plot("Tippett plot", plots.draw_tippett, classes, costs.threshold),
         plot("Applied probability of error", plots.draw_ape, classes),
     ]
     return f'<div class="plots">{"".join(figures)}</div>'

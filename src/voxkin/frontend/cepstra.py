@@ -18,6 +18,7 @@ DECIBELS = 10 / math.log(10)  # in a unit of log energy
 _Few = Annotated[int, msgspec.Meta(ge=1, le=128)]
 _Decibels = Annotated[float, msgspec.Meta(ge=0, le=200)]
 _LOUDNESS_EXPONENT = 0.33
+_KNEE = 1800 / math.log(6.4)  # Slaney's scale is linear up to 1 kHz, and then grows by this·ln f
 
 
 class Spectrum(Settings, frozen=True):
@@ -32,7 +33,7 @@ class Spectrum(Settings, frozen=True):
     bands
         The number of triangular filters.
     scale
-        The frequency scale on which the filters are evenly spaced.
+        The frequency scale on which the filters are evenly spaced. Slaney's mels are librosa's.
     low_hz
         The lower edge of the first filter.
     high_hz
@@ -58,10 +59,10 @@ class Spectrum(Settings, frozen=True):
     features: Literal["mfcc", "plp", "fbank"] = "mfcc"
     cepstra: _Few = 12
     bands: _Few = 27
-    scale: Literal["mel", "linear"] = "mel"
+    scale: Literal["mel", "linear", "slaney"] = "mel"
     low_hz: Amount = 0.0
     high_hz: Amount = 8000.0
-    window: Literal["hamming", "povey"] = "hamming"
+    window: Literal["hamming", "povey", "hann"] = "hamming"
     window_ms: Annotated[float, msgspec.Meta(ge=10, le=128)] = 25.0
     preemphasis: Fraction = 0.97
     remove_dc: bool = True
@@ -106,8 +107,7 @@ def static_features(audio: Audio, settings: Spectrum, speech: Array | None = Non
 
 def band_centres(settings: Spectrum, rate: int) -> Array:
     """The middle of each filter, in hertz."""
-    centres = _spacing(settings, rate)[0]
-    return 700 * np.expm1(centres) if settings.scale == "mel" else centres
+    return _in_hertz(_spacing(settings, rate)[0], settings)
 
 
 def _spacing(settings: Spectrum, rate: int) -> tuple[Array, float]:
@@ -117,7 +117,17 @@ def _spacing(settings: Spectrum, rate: int) -> tuple[Array, float]:
 
 
 def _on_scale(hertz: Array, settings: Spectrum) -> Array:
+    if settings.scale == "slaney":
+        scaled: Array = np.minimum(hertz, 1000) + _KNEE * np.log(np.maximum(hertz / 1000, 1))
+        return scaled
     return np.log1p(hertz / 700) if settings.scale == "mel" else hertz
+
+
+def _in_hertz(scaled: Array, settings: Spectrum) -> Array:
+    if settings.scale == "slaney":
+        hertz: Array = np.minimum(scaled, 1000) * np.exp(np.maximum(scaled - 1000, 0) / _KNEE)
+        return hertz
+    return 700 * np.expm1(scaled) if settings.scale == "mel" else scaled
 
 
 def _fill_cliffs(energies: Array, means: list[float], least: float) -> None:
@@ -133,11 +143,15 @@ def _fill_cliffs(energies: Array, means: list[float], least: float) -> None:
 def _design(settings: Spectrum, rate: int) -> tuple[Array, Array, Array]:
     """The window, the triangular filters, and the matrix that follows them."""
     length, bands = round(settings.window_ms * rate / 1000), settings.bands
-    window = np.hamming(length) if settings.window == "hamming" else np.hanning(length) ** 0.85
+    power = 0.85 if settings.window == "povey" else 1
+    window = np.hamming(length) if settings.window == "hamming" else np.hanning(length) ** power
     bins = 1 << (length - 1).bit_length() - 1
     hertz = np.arange(bins + 1) * rate / (2 * bins)
     warped, (centres, width) = _on_scale(hertz, settings), _spacing(settings, rate)
     filters = np.maximum(0, 1 - abs(warped[:-1] - centres[:, None]) / width)
+    if settings.scale == "slaney":  # its triangles are straight in hertz
+        corners = (_in_hertz(it + width * np.arange(-1, 2), settings) for it in centres)
+        filters = np.array([np.interp(hertz[:-1], each, [0, 1, 0]) for each in corners])
     if settings.features == "plp":
         basis = _autocorrelation_basis(band_centres(settings, rate), settings)
     else:

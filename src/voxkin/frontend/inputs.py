@@ -6,10 +6,12 @@ from enum import StrEnum
 from operator import call
 from pathlib import Path
 
-from voxkin.arrays import Array
+import numpy as np
+
+from voxkin.arrays import Array, as_array, as_rows
 from voxkin.audio.bandwidth import is_wideband
-from voxkin.audio.reading import MAX_SECONDS, read_pieces
-from voxkin.audio.signal import Audio, Source
+from voxkin.audio.reading import MAX_SECONDS, describe, read_pieces
+from voxkin.audio.signal import Audio, Given, Source
 from voxkin.data.recording import Recording
 from voxkin.frontend.cepstra import FRAME_RATE
 from voxkin.frontend.speech import Speech
@@ -56,9 +58,17 @@ type Analyzed = Speech | Features  # a piece whose speech has been found
 
 
 def read_input(
-    source: Source, *, channel: int | None = None, max_seconds: float = MAX_SECONDS
+    source: Source,
+    *,
+    channel: int | None = None,
+    max_seconds: float = MAX_SECONDS,
+    features: bool = False,
 ) -> Iterator[Piece]:
-    """Decode a recording, in pieces of bounded size."""
+    """Decode a recording, in pieces of bounded size. With `features`, a bare array is some."""
+    held = source.source if isinstance(source, Given) else source
+    if features and (isinstance(held, list) or hasattr(held, "__array__")):
+        yield Features(as_rows(np.atleast_2d(as_array(held)), describe(source)).astype(np.float32))
+        return
     named = Recording.parse(source) if isinstance(source, str | Path) else source
     if isinstance(named, Recording) and named.holds_features:
         from voxkin.data.matrices import read_matrix  # with the readers of tables, which are many

@@ -2,24 +2,29 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from voxkin.data.corpus import Utterance, read_people
+from voxkin.arguments import explained
+from voxkin.arrays import Array
+from voxkin.audio.batches import labelled
+from voxkin.data.corpus import read_people
 from voxkin.errors import DataError
 from voxkin.evaluation.metrics import measure
 from voxkin.files import PathLike
 from voxkin.frontend.inputs import FEATURES
 from voxkin.jobs.run import Run
+from voxkin.markup import fields_table
 from voxkin.model.model import Model, as_model, checked_rate
 from voxkin.training.calibration_trials import Excerpts, take_excerpts
 from voxkin.training.recalibration import MIN_SPEAKERS, Candidate, Method, recalibrate
-from voxkin.training.scan import ScannedUtterance, scan_corpus, with_sessions
+from voxkin.training.scan import ScannedUtterance, with_sessions
+from voxkin.training.spooling import scanned
 
 _log = logging.getLogger(__name__)
 type _Data = Literal["sessions", "one session", "unlabelled"]
@@ -73,11 +78,16 @@ class CalibrationReport(msgspec.Struct, frozen=True):
     previous_false_accept_rate: float | None
     advice: str
 
+    def _repr_html_(self) -> str:
+        return fields_table(asdict(self))
 
+
+@explained
 def calibrate(
-    data: PathLike | Sequence[Utterance],
+    data: PathLike | Iterable[Any] | Array,
     model: Model | PathLike | None = None,
     *,
+    labels: Iterable[Any] | None = None,
     false_accept_rate: float | None = None,
     simulate_calls: bool = False,
     root: PathLike | None = None,
@@ -90,11 +100,14 @@ def calibrate(
 
     Parameters
     ----------
-    data : path or sequence of Utterance
+    data : path, list or matrix
         Ten or more people whom the model was not trained on, labelled or with one recording each.
-        Five will do if they are labelled, and each has two or more sessions.
+        Five will do if they are labelled, and each has two or more sessions. The forms are those
+        that `train` takes.
     model : Model or path, optional
         By default, the built-in model.
+    labels : sequence, optional
+        The speakers, if `data` holds only recordings, or is a matrix of embeddings.
     false_accept_rate : float, optional
         The new model's default rate.
     simulate_calls : bool
@@ -127,13 +140,14 @@ def calibrate(
     features, name = model.bands[0].kind is FEATURES, "the calibration data"
     if isinstance(data, str | os.PathLike):
         name = Path(os.path.abspath(data)).name or name  # noqa: PTH100 (links keep their names)
-        data, labelled = read_people(data, root=root, features=features)
-    elif not (labelled := any(each.speaker for each in data)):
-        data = [replace(each, speaker=str(each.recording)) for each in data]
-    with run.started() as cache:
-        utterances = scan_corpus(data, root, cache, features=features, skip_bad=run.skip_bad)
+        people, is_labelled = read_people(data, root=root, features=features)
+    else:
+        people = labelled(data, labels, root, optional=True)
+        if not (is_labelled := any(each.speaker for each in people)):
+            people = [replace(each, speaker=str(each.recording)) for each in people]
+    with run.started() as cache, scanned(people, root, cache, features, run.skip_bad) as utterances:
         model, reports = calibrated(
-            model, utterances, simulate_calls=simulate_calls, name=name, labelled=labelled
+            model, utterances, simulate_calls=simulate_calls, name=name, is_labelled=is_labelled
         )
     _check_rate(before, model, reports)
     return model, reports
@@ -145,7 +159,7 @@ def calibrated(
     *,
     simulate_calls: bool,
     name: str = "",
-    labelled: bool = True,
+    is_labelled: bool = True,
 ) -> tuple[Model, list[CalibrationReport]]:
     """The model with the best calibration for each pair of bands that the recordings cover."""
     people, repeated = len({each.speaker for each in utterances}), len(with_sessions(utterances))
@@ -154,7 +168,7 @@ def calibrated(
     excerpts = take_excerpts(
         model, utterances, simulate_calls=simulate_calls, across_sessions=across
     )
-    data: _Data = "sessions" if across else "one session" if labelled else "unlabelled"
+    data: _Data = "sessions" if across else "one session" if is_labelled else "unlabelled"
     reports = []
     for bands in _covered(excerpts):
         best, old = recalibrate(model, excerpts, bands, name)

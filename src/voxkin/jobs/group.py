@@ -2,27 +2,32 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from voxkin import parallel
+from voxkin.arguments import explained
 from voxkin.arrays import Array
-from voxkin.audio.reading import describe
+from voxkin.audio.batches import as_item, listed
+from voxkin.audio.reading import count_channels, describe
+from voxkin.audio.signal import Given, Source
 from voxkin.backend.grouping import group_by_scores
 from voxkin.backend.normalization import Normalized
 from voxkin.data.corpus import Utterance, read_recordings
 from voxkin.data.fields import defused, quoted
-from voxkin.data.recording import Recording
 from voxkin.data.text import write_text
 from voxkin.errors import AudioError, DataError, ModelError, VoxkinError
 from voxkin.files import PathLike
 from voxkin.frontend.inputs import InputKind
+from voxkin.jobs.locating import Item
 from voxkin.jobs.pairing import list_folder, listed_name
 from voxkin.jobs.run import Run
 from voxkin.model.band import POOLED, Band
+from voxkin.model.gallery import band_pair
 from voxkin.model.model import Model, as_model
 from voxkin.model.voices import Reading, hear
 from voxkin.store.packing import pack, unpack
@@ -31,10 +36,12 @@ from voxkin.training.failures import Failures
 _log = logging.getLogger(__name__)
 MAX_RECORDINGS = 30_000  # every pair is scored, which then takes about 8 GB
 _BLOCK = 1000
+_TOP = 1.16, 0.51  # the mean and deviation of the top 30% of a normal, which adaptive S-norm takes
 
 
+@explained
 def group(
-    recordings: PathLike | Sequence[PathLike | Recording],
+    recordings: PathLike | Iterable[Source],
     model: Model | PathLike | None = None,
     *,
     speakers: int | None = None,
@@ -46,10 +53,11 @@ def group(
 
     Parameters
     ----------
-    recordings : path or sequence of paths
+    recordings : path or list
         A folder, which is searched to any depth, or a manifest, or the recordings themselves.
     model : Model or path, optional
-        By default, the built-in model. It must score by cosines, and normalise its scores.
+        By default, the built-in model. It must score by cosines. Raw ones need `speakers`, or a
+        calibration.
     speakers : int, optional
         How many there are. By default that is found too.
     channel : int, optional
@@ -78,15 +86,20 @@ def group(
     """
     model = as_model(model)
     scorers = [it.scorers.get(POOLED) for band in model.bands for it in band.subsystems.values()]
-    if not (model.adapts and all(isinstance(each, Normalized) for each in scorers)):
-        raise ModelError("grouping needs a model of normalised cosines, such as the built-in one")
+    is_scaled = model.calibrations or all(isinstance(each, Normalized) for each in scorers)
+    if not (model.adapts and (is_scaled or speakers)):
+        raise ModelError(
+            "grouping needs a model of calibrated or normalised cosines, such as the built-in one; "
+            "with raw cosines, it needs the number of speakers"
+        )
     if isinstance(recordings, str | os.PathLike):
         recordings = read_recordings(recordings, root=root)
-    parsed = (it if isinstance(it, Recording) else Recording.parse(it, root) for it in recordings)
-    if len(listed := list(dict.fromkeys(parsed))) > MAX_RECORDINGS:
+    given = enumerate(listed(recordings, "recordings"))
+    parsed = (as_item(each, f"recordings[{n}]", root) for n, each in given)
+    if len(items := list(dict.fromkeys(parsed))) > MAX_RECORDINGS:
         raise DataError(f"at most {MAX_RECORDINGS:,} recordings can be grouped at once")
-    failures = Failures(listed, skip_bad=run.skip_bad)
-    present = [each for each in listed if each not in failures]
+    failures = Failures(items, skip_bad=run.skip_bad)
+    present = [each for each in items if each not in failures]
     with run.started():
         read, paths = partial(_read, model, channel), [each.absolute() for each in present]
         outcomes = dict(zip(present, parallel.each(read, paths, "Reading"), strict=True))
@@ -104,7 +117,7 @@ def group(
         labels = group_by_scores(_scores(model, list(packed.values())), speakers)
     width = len(str(labels.max() + 1))
     return [
-        Utterance(_with_channel(name, channel), f"speaker-{label + 1:0{width}}")
+        Utterance(_as_heard(name, channel), f"speaker-{label + 1:0{width}}")
         for name, label in zip(packed, labels, strict=True)
     ]
 
@@ -116,11 +129,15 @@ def write_manifest(path: PathLike, utterances: Sequence[Utterance]) -> None:
     write_text(path, ["path,speaker\n", *rows])
 
 
-def _with_channel(recording: Recording, channel: int | None) -> Recording:
-    return recording if recording.channel is not None else replace(recording, channel=channel)
+def _as_heard(item: Item, channel: int | None) -> Any:
+    """What was given, with the channel that was taken from it."""
+    if isinstance(item, Given):
+        return item.source
+    is_chosen = channel is not None and item.channel is None and count_channels(item) > 1
+    return replace(item, channel=channel) if is_chosen else item
 
 
-def _read(model: Model, channel: int | None, recording: Recording) -> bytes | str | VoxkinError:
+def _read(model: Model, channel: int | None, recording: Item) -> bytes | str | VoxkinError:
     """The voiceprint as a store would keep it, which is small, or why there is none."""
     try:
         voices = hear(model, recording, Reading(channel=channel))
@@ -140,19 +157,28 @@ def _scores(model: Model, packed: Sequence[bytes]) -> Array:
             for block in parallel.batches(rows.tolist(), _BLOCK):
                 scores[np.ix_(block, rows)] = 0
             for name in band.subsystems:
-                _add_scores(scores, rows, band, name, packed)
+                _add_scores(scores, rows, model, band, name, packed)
     return scores
 
 
-def _add_scores(scores: Array, rows: Array, band: Band, name: str, packed: Sequence[bytes]) -> None:
-    scorer, blocks = band.subsystems[name].scorers[POOLED], parallel.batches(rows.tolist(), _BLOCK)
-    assert isinstance(scorer, Normalized)
+def _add_scores(
+    scores: Array, rows: Array, model: Model, band: Band, name: str, packed: Sequence[bytes]
+) -> None:
+    scorer: Any = band.subsystems[name].scorers[POOLED]
+    blocks = parallel.batches(rows.tolist(), _BLOCK)
     statistics = ([unpack(packed[n]).voiceprint.statistics[band.kind] for n in it] for it in blocks)
     summaries = ([each.summaries[f"{name}/{POOLED}"] for each in block] for block in statistics)
-    sides = [scorer.both_sides(each) for each in summaries]
+    offset, scale = 0.0, 1.0
+    if isinstance(scorer, Normalized):
+        sides = [scorer.both_sides(each) for each in summaries]
+    else:
+        sides = [(scorer.enroll(each),) * 2 for each in summaries]
+        if calibration := model.calibrations.get(band_pair(band.kind, band.kind)):
+            mean, deviation = map(float, calibration.impostors)
+            offset, scale = mean + _TOP[0] * deviation, _TOP[1] * deviation
     for first, (models, _) in enumerate(sides):
         for second, (_, probes) in enumerate(sides[: first + 1]):
-            found = scorer.score_all(models, probes) / len(band.subsystems)
+            found = (scorer.score_all(models, probes) - offset) / (scale * len(band.subsystems))
             scores[np.ix_(blocks[first], blocks[second])] += found
             if second != first:
                 scores[np.ix_(blocks[second], blocks[first])] += found.T

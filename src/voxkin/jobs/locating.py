@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
 
+from voxkin.audio.signal import Given
 from voxkin.data.corpus import Utterance, read_named, walk
 from voxkin.data.extents import Extents, find_side
 from voxkin.data.layouts import CORPUS_HEADINGS, TRIAL_HEADINGS
@@ -20,6 +21,7 @@ from voxkin.errors import DataError
 from voxkin.files import PathLike
 from voxkin.filetypes import AUDIO_SUFFIXES, MATRIX_SUFFIXES
 
+type Item = Recording | Given
 _IMPLIED = (".sph", ".wav", ".flac", ".m4a", ".mp3", ".ogg", ".opus")
 _EXPORTED = (".npy", ".htk")  # `write_matrices` adds these to whole names: `a.wav.npy`
 _HEADINGS = {
@@ -33,10 +35,10 @@ _HEADINGS = {
 class Located:
     """The recordings of a trial list, in the order of its lists of names."""
 
-    enrollments: list[tuple[Recording, ...]]
-    tests: list[Recording]
-    genders: list[str]  # of each enrolment: "f", "m" or ""
-    channel_types: dict[Recording, str]  # where the list of recordings gives them
+    enrollments: Sequence[tuple[Item, ...]]
+    tests: Sequence[Item]
+    genders: Sequence[str] = ()  # of each enrolment: "f", "m" or ""
+    channel_types: dict[Item, str] = field(default_factory=dict)  # where a list gives them
 
 
 def locate(

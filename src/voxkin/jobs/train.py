@@ -2,14 +2,19 @@
 
 import dataclasses
 import logging
+import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
+from voxkin.arguments import explained
+from voxkin.arrays import Array, as_array
+from voxkin.audio.batches import labelled
 from voxkin.data.corpus import Utterance
-from voxkin.errors import DataError
+from voxkin.errors import ArgumentError, DataError
 from voxkin.files import PathLike
 from voxkin.frontend.frames import FrontEndSettings, Spectral
 from voxkin.frontend.inputs import FEATURES, TELEPHONE, WIDEBAND, InputKind
@@ -19,7 +24,8 @@ from voxkin.model.model import Model, new_model
 from voxkin.settings import flatten
 from voxkin.training.fitting import fit_band
 from voxkin.training.recipe import Recipe
-from voxkin.training.scan import ScannedUtterance, as_calls, scan_corpus, with_sessions
+from voxkin.training.scan import ScannedUtterance, as_calls, with_sessions
+from voxkin.training.spooling import scanned
 from voxkin.training.systems.registry import recipe_for
 from voxkin.training.training_set import Common, TrainingSet
 
@@ -27,23 +33,30 @@ _log = logging.getLogger(__name__)
 _HELD_OUT = range(10, 100)  # speakers: the fewest that calibrate, and the most that are worth it
 
 
+@explained
 def train(
-    data: PathLike | Sequence[Utterance],
+    data: PathLike | Iterable[Any] | Array,
     system: str = "default",
     *,
+    labels: Iterable[Any] | None = None,
     settings: Mapping[str, object] | None = None,
     preset: str | None = None,
     root: PathLike | None = None,
     run: Run = Run(),
 ) -> Model:
-    """Train a model. An interrupted run resumes from the cache.
+    """Train a model. An interrupted run on files resumes from the cache.
 
     Parameters
     ----------
-    data : path or sequence of Utterance
-        A folder with a subfolder for each speaker, a manifest, or a Kaldi directory.
+    data : path, list or matrix
+        A folder with a subfolder for each speaker, a manifest, or a Kaldi directory. Or a list of
+        `Utterance`, or of `(recording, speaker)` with a session and a gender if they are known. A
+        recording may be `(samples, rate)`, a matrix of frames, or an embedding.
     system : str
-        One of the names that `voxkin systems` lists.
+        One of the names that `voxkin systems` lists. For embeddings the default is "embeddings".
+    labels : sequence, optional
+        The speakers, if `data` holds only recordings, or is a matrix. Its rows are embeddings or,
+        for a system that takes frames, each run of rows with one label is a recording.
     settings : mapping, optional
         Changes to the system's settings, by the names that `voxkin systems NAME` lists. The last
         word of a name is enough, and earlier words narrow it.
@@ -69,13 +82,22 @@ def train(
     --------
     >>> voxkin.train("speakers", "vq-map", settings={"components": 16})
     <Model vq-map for wideband; calibrated: False>
+    >>> random, speakers = np.random.default_rng(0), np.arange(200) // 5
+    >>> vectors = random.normal(size=(40, 8))[speakers] + random.normal(0, 0.5, (200, 8))
+    >>> voxkin.train(vectors, labels=speakers)
+    <Model embeddings for features; calibrated: True>
     """
+    if not isinstance(system, str):
+        raise ArgumentError("`system` takes a name. Give the speakers as labels=")
+    if is_path := isinstance(data, str | os.PathLike):
+        if labels is not None:
+            raise ArgumentError("`labels` go with a list or a matrix; a corpus has its own")
+    else:
+        data, system = _from_memory(data, labels, system, root)
     recipes = {kind: recipe_for(system, kind, preset, settings) for kind in InputKind}
     taken = [k for k, it in recipes.items() if all(k in s.takes for s in it.subsystems.values())]
-    name = str(data) if isinstance(data, str | Path) else "the training data"
-    with run.started() as cache:
-        features = taken == [FEATURES]
-        utterances = scan_corpus(data, root, cache, features=features, skip_bad=run.skip_bad)
+    name, features = str(data) if is_path else "the training data", taken == [FEATURES]
+    with run.started() as cache, scanned(data, root, cache, features, run.skip_bad) as utterances:
         if (kind := _main_kind(utterances, name)) not in taken:
             given = "features" if kind is FEATURES else "audio"
             raise DataError(f"{name}: {system} cannot be trained on {given}")
@@ -90,6 +112,20 @@ def train(
         everyone = TrainingSet(utterances, kind, cache, Spectral(FrontEndSettings()), common)
         model = _fit(system, chosen, everyone)
         return _self_calibrated(model, chosen, everyone, held) if held else model
+
+
+def _from_memory(
+    data: Any, labels: Any, system: str, root: PathLike | None
+) -> tuple[list[Utterance], str]:
+    """The utterances, and the system that "default" means for them."""
+    are_frames = getattr(data, "ndim", 0) == 2 and system not in ("default", "embeddings")
+    if are_frames and (speakers := as_array(labels)).shape == (len(data),):
+        starts = np.flatnonzero(np.r_[True, speakers[1:] != speakers[:-1]])
+        data, labels = np.split(as_array(data), starts[1:]), speakers[starts]
+    utterances = labelled(data, labels, root)
+    sources = (getattr(each.recording, "source", None) for each in utterances)
+    are_vectors = all(getattr(each, "ndim", 0) == 1 for each in sources)
+    return utterances, "embeddings" if are_vectors and system == "default" else system
 
 
 def _self_calibrated(

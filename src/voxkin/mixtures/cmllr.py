@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
-from voxkin.arrays import Array
+from voxkin.arguments import explained
+from voxkin.arrays import Array, as_array, as_frames
 from voxkin.kernels import soft
 from voxkin.kernels.algebra import sweep_rows
 from voxkin.kernels.moments import pair_moments, symmetric
@@ -62,6 +63,7 @@ class TransformSettings(Settings, frozen=True):
         return np.column_stack([block[:, None] == block, np.ones(dims, bool)])
 
 
+@explained
 @dataclass(frozen=True)
 class Transform:
     """The affine map x ↦ Ax + b. Call it on (frames, dims).
@@ -91,7 +93,8 @@ class Transform:
 
     def __call__(self, frames: Array) -> Array:
         """Map each row of (frames, dims)."""
-        matrix = self.matrix.astype(frames.dtype)
+        frames = as_array(frames)
+        matrix = self.matrix.astype(np.result_type(frames, np.float32))
         mapped: Array = frames @ matrix[:, :-1].T + matrix[:, -1]
         return mapped
 
@@ -161,6 +164,7 @@ def with_ones(rows: Array) -> Array:
     return np.column_stack([rows, np.ones(len(rows), rows.dtype)])
 
 
+@explained
 def estimate_cmllr(
     gmm: DiagonalGmm,
     frames: Array,
@@ -198,7 +202,7 @@ def estimate_cmllr(
     >>> transform(frames).std(axis=0).round(2)
     array([1., 1.])
     """
-    dims = frames.shape[1]
+    dims = (frames := as_frames(frames)).shape[1]
     transform, prior = start or Transform.identity(dims), _prior(gmm, settings.prior_frames)
     for done in range(settings.passes):
         # Posteriors come from the transformed frames, and statistics from the original ones.

@@ -3,17 +3,29 @@
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import force_setattr
 
-from voxkin.arrays import Array
+from voxkin.arguments import explained
+from voxkin.arrays import Array, as_array, as_frames
 from voxkin.artifact import Component
 from voxkin.kernels import hard
 from voxkin.mixtures.statistics import Statistics
 
 
+@explained
 class Codebook(Component, frozen=True, tag="codebook"):
-    """Centroids, as k-means gives them."""
+    """Centroids, as k-means gives them.
 
-    means: Array  # (components, dims)
+    Attributes
+    ----------
+    means : array
+        (components, dims).
+    """
+
+    means: Array
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "means", as_array(self.means))
 
     @cached_property
     def table(self) -> Array:
@@ -22,11 +34,35 @@ class Codebook(Component, frozen=True, tag="codebook"):
         return np.column_stack([-norms, 2 * self.means]).astype(np.float32)
 
     def scores(self, frames: Array) -> Array:
-        """‖x‖² less each frame's squared error. The ‖x‖² cancels between two codebooks."""
-        return hard.assign(frames, self.table)[1]
+        """Compute ‖x‖² less each frame's squared error. The ‖x‖² cancels between two codebooks.
+
+        Parameters
+        ----------
+        frames : array
+            (frames, dims).
+
+        Returns
+        -------
+        array
+            (frames,).
+        """
+        return hard.assign(as_frames(frames), self.table)[1]
 
     def statistics(self, frames: Array, *, squares: bool = False) -> Statistics:
-        """The count and the sum of the frames nearest each centroid; with `squares`, theirs too."""
-        dims = frames.shape[1]
+        """Count and sum the frames that are nearest to each centroid.
+
+        Parameters
+        ----------
+        frames : array
+            (frames, dims).
+        squares : bool
+            Sum the squares of the frames too.
+
+        Returns
+        -------
+        Statistics
+            Its `counts`, `first` and `second` have a row for each centroid. Statistics add.
+        """
+        dims = (frames := as_frames(frames)).shape[1]
         _, scores, sums = hard.assign(frames, self.table, 1 + (1 + squares) * dims)
         return Statistics(sums, dims, float(scores.sum(dtype=np.float64)))

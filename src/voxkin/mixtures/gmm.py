@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import force_setattr
 
-from voxkin.arrays import Array
+from voxkin.arguments import explained
+from voxkin.arrays import Array, as_array, as_frames
 from voxkin.artifact import Component
 from voxkin.kernels import soft
 from voxkin.mixtures.statistics import Statistics
 
 
+@explained
 class DiagonalGmm(Component, frozen=True, tag="gmm"):
     """A Gaussian mixture with diagonal covariances.
 
@@ -25,6 +28,10 @@ class DiagonalGmm(Component, frozen=True, tag="gmm"):
     weights: Array
     means: Array
     variances: Array
+
+    def __post_init__(self) -> None:
+        for name in self.__struct_fields__:
+            force_setattr(self, name, as_array(getattr(self, name)))
 
     @classmethod
     def merge(cls, mixtures: Sequence[DiagonalGmm]) -> DiagonalGmm:
@@ -66,7 +73,7 @@ class DiagonalGmm(Component, frozen=True, tag="gmm"):
         array
             (frames,).
         """
-        return soft.share(frames, self.table)[0]
+        return soft.share(as_frames(frames), self.table)[0]
 
     def statistics(self, frames: Array, *, squares: bool = False) -> Statistics:
         """Compute the Baum-Welch statistics of some frames.
@@ -83,6 +90,6 @@ class DiagonalGmm(Component, frozen=True, tag="gmm"):
         Statistics
             Its `counts`, `first` and `second` have a row for each component. Statistics add.
         """
-        dims = frames.shape[1]
+        dims = (frames := as_frames(frames)).shape[1]
         likelihoods, sums = soft.share(frames, self.table, 1 + (1 + squares) * dims)
         return Statistics(sums, dims, float(likelihoods.sum(dtype=np.float64)))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from voxkin.arrays import Array
+from voxkin.arguments import explained
+from voxkin.arrays import Array, as_frames
 from voxkin.kernels.shortlist import shortlist
 from voxkin.mixtures.cmllr import RowStatistics, Transform, TransformSettings
 from voxkin.mixtures.gmm import DiagonalGmm
@@ -10,6 +11,7 @@ from voxkin.mixtures.gmm import DiagonalGmm
 _SHORTLIST = 10
 
 
+@explained
 def estimate_mllr(
     gmm: DiagonalGmm, frames: Array, settings: TransformSettings = TransformSettings()
 ) -> Transform:
@@ -34,6 +36,7 @@ def estimate_mllr(
     ValueError
         If the blocks do not add up to the number of dimensions.
     """
+    frames = as_frames(frames)
     dims, prior = frames.shape[1], settings.prior_frames * gmm.weights[:, None]
     transform = Transform.identity(dims)
     for _ in range(settings.passes):
@@ -46,6 +49,7 @@ def estimate_mllr(
     return transform
 
 
+@explained
 def estimate_mllr_covariance(
     gmm: DiagonalGmm,
     frames: Array,
@@ -77,6 +81,7 @@ def estimate_mllr_covariance(
     ValueError
         If the blocks do not add up to the number of dimensions.
     """
+    frames = as_frames(frames)
     centres, dims = means(gmm.means), frames.shape[1]
     inverse, mask = Transform.identity(dims), settings.mask(dims)
     mask[:, -1] = False

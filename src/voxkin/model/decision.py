@@ -5,8 +5,9 @@ from typing import Literal
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from voxkin.markup import fields_table
 from voxkin.model.diarization import Turn
 from voxkin.model.gallery import TrialScores
 from voxkin.model.rules import DecisionRules
@@ -72,6 +73,9 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
     def __bool__(self) -> bool:
         """True only for an accept, so that `if model.compare(a, b):` is safe."""
         return self.decision == "accept"
+
+    def _repr_html_(self) -> str:
+        return fields_table(asdict(self))
 
 
 def voided(decision: Decision, reason: str) -> Decision:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
+from voxkin.arguments import explained
 from voxkin.arrays import Array
 from voxkin.audio.signal import Audio
 from voxkin.data.text import write_text
@@ -14,6 +15,7 @@ from voxkin.files import PathLike
 from voxkin.frontend.cepstra import FRAME_RATE
 from voxkin.frontend.inputs import TELEPHONE, WIDEBAND
 from voxkin.frontend.speech import Speech
+from voxkin.markup import Plot, html_table
 from voxkin.model.diarizer import Track
 
 if TYPE_CHECKING:
@@ -39,6 +41,7 @@ class Turn(msgspec.Struct, frozen=True):
     person: int
 
 
+@explained
 class Diarization(msgspec.Struct, frozen=True):
     """Who spoke when in a recording.
 
@@ -70,6 +73,25 @@ class Diarization(msgspec.Struct, frozen=True):
             Their name, or else "person 1" and so on.
         """
         return self.names.get(person, f"person {person}")
+
+    def plot(self) -> Plot:
+        """Draw a timeline, with a row for each person.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        from voxkin.evaluation.plots import timeline_figure
+
+        rows = {
+            self.label(person): [(it.start, it.end) for it in self.turns if it.person == person]
+            for person in range(1, self.people + 1)
+        }
+        return timeline_figure(rows)
+
+    def _repr_html_(self) -> str:
+        rows = [(f"{it.start:.2f}", f"{it.end:.2f}", self.label(it.person)) for it in self.turns]
+        return html_table(["Start", "End", "Who"], rows)
 
     def save(self, path: PathLike, recording: str = "recording") -> None:
         """Write the turns as RTTM, in which a space within a name becomes an underscore.

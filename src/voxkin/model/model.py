@@ -1,7 +1,8 @@
 """A trained model: load it, make voiceprints, and compare them."""
 
 import dataclasses
-from collections.abc import Collection, Sequence
+import os
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,16 @@ import msgspec
 from msgspec.structs import replace
 
 from voxkin import artifact
+from voxkin.arguments import explained
 from voxkin.arrays import Array
 from voxkin.artifact import Component
-from voxkin.audio.reading import MAX_SECONDS, describe
+from voxkin.audio.batches import as_batch, as_item, listed
+from voxkin.audio.reading import MAX_SECONDS
 from voxkin.audio.signal import Source
 from voxkin.backend.comparers import Cosine
 from voxkin.backend.condition_aware import AnyCalibration
 from voxkin.backend.pairs import Pairs
+from voxkin.embedders.hub import names_network
 from voxkin.errors import DataError, ModelError, SettingsError
 from voxkin.files import PathLike
 from voxkin.frontend.inputs import FEATURES, InputKind
@@ -24,10 +28,11 @@ from voxkin.model.band import Band, Direction, Role, Subsystem
 from voxkin.model.decision import Decision, decide, for_all
 from voxkin.model.diarizer import Diarizer
 from voxkin.model.gallery import Gallery
+from voxkin.model.known import as_one_speaker
 from voxkin.model.migrations import migrate
 from voxkin.model.rules import DecisionRules
 from voxkin.model.voiceprint import Voiceprint
-from voxkin.model.voices import Person, Reading, Voices, hear, reduce
+from voxkin.model.voices import Person, Reading, Voices, as_one_voice, hear
 from voxkin.model.weighing import Population, weigh
 from voxkin.outputs import note_inputs, open_output
 
@@ -35,6 +40,7 @@ BUILTIN = Path(__file__).parents[1] / "builtin.voxkin"
 MAX_FILE_BYTES = 4 * 10**9
 
 
+@explained
 class Model(Component, frozen=True):
     """A trained speaker-verification system, with its calibration.
 
@@ -77,12 +83,14 @@ class Model(Component, frozen=True):
 
     @classmethod
     def load(cls, path: PathLike | None = None) -> Model:
-        """Read a model that this or any earlier release saved.
+        """Read a model that this or any earlier release saved, or one that needs no training.
 
         Parameters
         ----------
         path : str or path, optional
-            The model's file. Without it, the built-in model is returned.
+            A model's file; "campplus", or "campplus=FILE" for your own copy of that network; or any
+            ONNX speaker network, as a file or as "owner/repository[/file.onnx]" on the Hugging
+            Face Hub. A name is downloaded once. By default it is the built-in model.
 
         Returns
         -------
@@ -91,11 +99,17 @@ class Model(Component, frozen=True):
         Raises
         ------
         VoxkinError
-            With the code `bad_model`, if the file is missing, damaged or from a newer release.
+            With the code `bad_model`, if the file is missing, damaged or from a newer release, or
+            if a network cannot be downloaded or used.
         """
-        note_inputs([BUILTIN if path is None else path])
-        if path is None:
+        if path is None or (path == "builtin" and not Path(path).is_file()):
+            note_inputs([BUILTIN])
             return _builtin()
+        if names_network(path):
+            from voxkin.model.pretrained import load_pretrained  # which builds on this module
+
+            return load_pretrained(os.fspath(path))
+        note_inputs([path])
         try:
             if Path(path).stat().st_size > MAX_FILE_BYTES:
                 raise ModelError(f"{path}: a model file may have at most {MAX_FILE_BYTES:,} bytes")
@@ -183,11 +197,11 @@ class Model(Component, frozen=True):
             against=against,
             channel_type=channel_type,
         )
-        return reduce(self, reading.pieces(source), describe(source), reading).voiceprint
+        return as_one_voice(self, source, reading).voiceprint
 
     def compare(
         self,
-        enrollment: Source | Voiceprint,
+        enrollment: Source | Voiceprint | Iterable[Source | Voiceprint],
         test: Source | Voiceprint,
         *,
         channel: int | None = None,
@@ -201,7 +215,8 @@ class Model(Component, frozen=True):
         Parameters
         ----------
         enrollment, test : path, Recording, bytes, binary file, (samples, rate) or Voiceprint
-            The known recording and the questioned one.
+            The known recording, or a list of them, and the questioned one. Known recordings that
+            sound like two people make the answer inconclusive, unless their person is "all".
         channel : int, optional
             The channel to take from files that have several, counted from 0.
         people : pair of int, "all" or None
@@ -239,7 +254,13 @@ class Model(Component, frozen=True):
             )
 
         # Decode, detect speech, tell people apart, and embed each side.
-        known = heard(enrollment, people[0], role="enrollment")
+        first: Any = enrollment if (batch := as_batch(enrollment)) is None else batch
+        if batch is None or len(listed(batch, "enrollment")) == 1:
+            known = heard(first := batch[0] if batch else first, people[0], role="enrollment")
+        else:
+            names = [str(as_item(it, f"enrollment[{n}]")) for n, it in enumerate(batch)]
+            each = {name: heard(it, people[0]) for name, it in zip(names, batch, strict=True)}
+            known = as_one_speaker(self, each, checked=people[0] != "all")
         gallery = Gallery(self, [each.voiceprint for each in known.each])
         asked = heard(test, people[1], role="test", against=gallery.kinds)
         # Score and normalise; then calibrate and decide.
@@ -247,7 +268,7 @@ class Model(Component, frozen=True):
         scored = gallery.score(tests, pairs := Pairs.all(len(known.each), len(tests)))
         ratios = weigh(self, scored, tests, pairs)
         decisions = [decide(scored, ratios, n, self.rules, rate) for n in range(len(pairs.test))]
-        return concluded(self, decisions, (enrollment, known), (test, asked))
+        return concluded(self, decisions, (first, known), (test, asked))
 
 
 def as_model(model: Model | PathLike | None) -> Model:

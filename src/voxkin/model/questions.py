@@ -1,5 +1,8 @@
 """The two questions that need no setting up: is this the same speaker, and who spoke when?"""
 
+from collections.abc import Iterable
+
+from voxkin.arguments import explained
 from voxkin.audio.reading import MAX_SECONDS
 from voxkin.audio.signal import Source
 from voxkin.files import PathLike
@@ -9,8 +12,9 @@ from voxkin.model.model import Model, as_model
 from voxkin.model.voices import Person, Reading, find_turns
 
 
+@explained
 def compare(
-    enrollment: Source,
+    enrollment: Source | Iterable[Source],
     test: Source,
     *,
     model: Model | PathLike | None = None,
@@ -24,7 +28,8 @@ def compare(
     Parameters
     ----------
     enrollment, test : path, Recording, bytes, binary file or (samples, rate)
-        The known recording and the questioned one.
+        The known recording, or a list of them, and the questioned one. Known recordings that sound
+        like two people make the answer inconclusive, unless their person is "all".
     model : Model or path, optional
         By default, the built-in model.
     channel : int, optional
@@ -62,6 +67,7 @@ def compare(
     )
 
 
+@explained
 def diarize(
     source: Source,
     *,

@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from voxkin.arrays import Array
+from voxkin.arrays import Array, as_array
 from voxkin.audio.reading import read_audio
 from voxkin.audio.signal import Audio
 from voxkin.errors import AudioError
@@ -46,7 +46,7 @@ class SpeechBuffer:
 
     def put(self, chunk: Array) -> None:
         """Queue some samples of one channel."""
-        if np.ndim(chunk) != 1:
+        if (chunk := as_array(chunk)).ndim != 1:
             raise AudioError("a stream takes one channel, as a one-dimensional array")
         samples = np.concatenate([self._rest, read_audio((chunk, self._rate)).samples])
         whole = len(samples) - len(samples) % self._size

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from voxkin.arguments import explained
 from voxkin.arrays import Array
 from voxkin.audio.signal import Audio
 from voxkin.model.decision import Decision, voided
@@ -16,6 +17,7 @@ MAX_SPEECH_SECONDS = 60
 _WATCH_EVERY, _WATCHED, _ANCHOR = 3, 6, 12
 
 
+@explained
 class Streaming[Answer]:
     """The base of all streams. It answers anew at checkpoints, and once more at the end."""
 
@@ -100,6 +102,7 @@ class Streaming[Answer]:
         raise NotImplementedError
 
 
+@explained
 class Stream(Streaming[Decision]):
     """Verification of speech while it arrives.
 

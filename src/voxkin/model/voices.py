@@ -38,9 +38,11 @@ class Reading:
     channel_type: str = ""
     mark: Callable[[Audio], Array] | None = None  # something else to take from each piece
 
-    def pieces(self, source: Source) -> Iterator[Piece]:
-        """Decode the chosen channel."""
-        return read_input(source, channel=self.channel, max_seconds=self.max_seconds)
+    def pieces(self, source: Source, *, features: bool = False) -> Iterator[Piece]:
+        """Decode the chosen channel. `features` is as for `read_input`."""
+        return read_input(
+            source, channel=self.channel, max_seconds=self.max_seconds, features=features
+        )
 
 
 class Voice(NamedTuple):
@@ -69,7 +71,7 @@ def hear(model: Model, source: Source | Voiceprint, reading: Reading) -> Voices:
         check_maker(model, [source])
         return Voices([Voice(source, [])])
     if not chosen and (person == "all" or model.bands[0].kind is FEATURES):
-        return Voices([reduce(model, reading.pieces(source), describe(source), reading)])
+        return Voices([as_one_voice(model, source, reading)])
     source = rereadable(source)
     if reading.without:
         return _without(model, source, reading, reading.without)
@@ -87,6 +89,12 @@ def hear(model: Model, source: Source | Voiceprint, reading: Reading) -> Voices:
     # Without a calibration nothing is decided, and the raw score stays that of the whole.
     each = by_person(model, source, reading, turns) if model.calibrations else [whole]
     return Voices(each, turns, f"holds {who_speaks_when(turns)}")
+
+
+def as_one_voice(model: Model, source: Source, reading: Reading) -> Voice:
+    """All of a recording, with no check for a second person."""
+    pieces = reading.pieces(source, features=model.bands[0].kind is FEATURES)
+    return reduce(model, pieces, describe(source), reading)
 
 
 def reduce(

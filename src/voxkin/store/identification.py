@@ -6,11 +6,12 @@ from typing import Literal
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from voxkin.audio.reading import rereadable
 from voxkin.audio.signal import Source
 from voxkin.backend.ratios import bounded, unbounded
+from voxkin.markup import fields_table, html_table
 from voxkin.model.decision import decide
 from voxkin.model.diarization import Diarization, Turn
 from voxkin.model.model import checked_rate
@@ -74,6 +75,10 @@ class Identification(msgspec.Struct, frozen=True, kw_only=True):
 
     def __bool__(self) -> bool:
         return self.decision == "identified"
+
+    def _repr_html_(self) -> str:
+        ranking = [(it.name, "" if it.llr is None else f"{it.llr:.2f}") for it in self.ranking]
+        return fields_table(asdict(self)) + html_table(["Speaker", "llr"], ranking)
 
 
 class Identifier:

@@ -1,15 +1,17 @@
 """The store's public face: enrol, verify, identify, list and remove."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from voxkin import artifact
+from voxkin.arguments import explained
+from voxkin.audio.batches import labelled
 from voxkin.audio.reading import MAX_SECONDS
 from voxkin.audio.signal import Source
-from voxkin.data.corpus import Utterance, read_corpus, read_people
+from voxkin.data.corpus import read_corpus, read_people
 from voxkin.errors import StoreError
 from voxkin.files import PathLike
 from voxkin.frontend.inputs import FEATURES
@@ -32,6 +34,7 @@ from voxkin.store.streams import EnrollmentStream, ScreeningStream, StoreStream
 from voxkin.store.verification import verify
 
 
+@explained
 class Store:
     """Enrolled speakers, in one file that also holds their model.
 
@@ -167,7 +170,7 @@ class Store:
 
     def enroll_all(
         self,
-        corpus: PathLike | Sequence[Utterance],
+        corpus: PathLike | Iterable[Any],
         *,
         root: PathLike | None = None,
         channel: int | None = None,
@@ -179,8 +182,9 @@ class Store:
 
         Parameters
         ----------
-        corpus : path or sequence of Utterance
+        corpus : path or list
             In any form that `read_corpus` takes. In a flat folder, each file names its speaker.
+            A list holds `Utterance` or `(recording, speaker)`.
         root : path, optional
             The folder that listed paths start from. By default it is the list's own.
         channel : int, optional
@@ -205,7 +209,7 @@ class Store:
 
         Examples
         --------
-        >>> people = [voxkin.Utterance(voxkin.Recording(f"{clips}-cori-1.ogg"), "cori")]
+        >>> people = [(f"{clips}-cori-1.ogg", "cori")]
         >>> [each.name for each in voxkin.Store("watched.db").enroll_all(people)]
         ['cori']
         """
@@ -213,13 +217,15 @@ class Store:
         if isinstance(corpus, str | os.PathLike):
             options: dict[str, Any] = {"root": root, "features": model.bands[0].kind is FEATURES}
             is_folder = Path(corpus).is_dir()  # a list must name its speakers
-            corpus = (
+            people = (
                 read_people(corpus, **options)[0] if is_folder else read_corpus(corpus, **options)
             )
+        else:
+            people = [] if isinstance(corpus, list) and not corpus else labelled(corpus, root=root)
         read = partial(admit, model, self._reading(channel, None, without, force=force))
         with run.started():
             return enroll_corpus(
-                self._contents, model, corpus, read, force=force, skip_bad=run.skip_bad
+                self._contents, model, people, read, force=force, skip_bad=run.skip_bad
             )
 
     def voiceprint(self, name: str) -> Voiceprint:

@@ -62,7 +62,7 @@ def recipe(kind: InputKind) -> Recipe:
 
 
 def _network_of(name: str) -> Network:
-    for band in Model.load(None if name == "builtin" else name).bands:
+    for band in Model.load(name).bands:
         for subsystem in band.subsystems.values():
             if (scorer := subsystem.vector_scorer) and isinstance(scorer.embedder, Network):
                 return scorer.embedder
