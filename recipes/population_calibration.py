@@ -7,6 +7,8 @@ from populations import POPULATIONS, Group
 import voxkin
 from voxkin import parallel
 from voxkin.backend.condition_aware import inputs
+from voxkin.backend.evidence import Evidence
+from voxkin.evaluation.validation import Validation
 from voxkin.training.calibration import SPENT, least_thresholds
 from voxkin.training.condition_aware import WeightedTrials, fit_condition_aware
 
@@ -22,6 +24,7 @@ _WIDEBAND_MARGIN, _TELEPHONE_MARGIN = 0.8, 1.4
 # In each band, no real population's two sides agree in their channel by more.
 _WIDEBAND_LIMIT, _TELEPHONE_LIMIT = 2.0, 1.1
 _SAMPLE = 900  # trials of each kind for each unit of weight: more change nothing
+_VALIDATED = {True: 300, False: 5000}  # the most targets, and others, from each source
 
 
 def fitted(groups: list[Group]) -> dict:
@@ -69,6 +72,29 @@ def thresholds(groups: list[Group], ratios: list[np.ndarray], bands: str) -> np.
     )
 
 
+def validation(groups: list[Group], ratios: list[np.ndarray], bands: str) -> Validation:
+    """Of about as many trials from each source. An interval draws whole sources."""
+    chosen = [(it, own) for it, own in zip(groups, ratios, strict=True) if it.bands == bands]
+    labels = np.concatenate([each.labels for each, _ in chosen])
+    sources = np.concatenate([np.full(len(own), each.source) for each, own in chosen])
+    random = np.random.default_rng(0)
+    kept = np.concatenate(
+        [
+            random.permutation(np.flatnonzero((sources == source) & (labels == label)))[:most]
+            for source in np.unique(sources)
+            for label, most in _VALIDATED.items()
+        ]
+    )
+    llrs = np.concatenate([own for _, own in chosen])[kept]
+    name = "public speech; the calibration left out each real population in turn"
+    return replace(
+        Validation.of(name, llrs, labels[kept], sources[kept]),
+        units="populations",
+        across_sessions=False,
+        ranges=Evidence.joined([each.evidence for each, _ in chosen]).where(kept).ranges,
+    )
+
+
 def calibrated(model: voxkin.Model, groups: list[Group]) -> voxkin.Model:
     """The model with a calibration and thresholds for each pair of bands."""
     whole = fitted(groups)
@@ -77,4 +103,5 @@ def calibrated(model: voxkin.Model, groups: list[Group]) -> voxkin.Model:
         bands: replace(each, rates=RATES, thresholds=thresholds(groups, ratios, bands))
         for bands, each in whole.items()
     }
-    return replace(model, calibrations=calibrations)
+    validations = {bands: validation(groups, ratios, bands) for bands in whole}
+    return replace(model, calibrations=calibrations, validations=validations)

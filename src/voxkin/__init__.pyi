@@ -9,7 +9,6 @@ from .errors import VoxkinError as VoxkinError
 from .evaluation.bootstrap import paired_change as paired_change
 from .evaluation.comparison import compare_systems as compare_systems
 from .evaluation.comparison import plot as plot
-from .evaluation.evaluation import evaluate as evaluate
 from .evaluation.fusion import fuse as fuse
 from .evaluation.metrics import Costs as Costs
 from .evaluation.metrics import measure as measure
@@ -39,6 +38,9 @@ from .model.model import Model as Model
 from .model.questions import compare as compare
 from .model.questions import diarize as diarize
 from .model.stream import Stream as Stream
+from .reports.case import report_case as report_case
+from .reports.evaluate import evaluate as evaluate
 from .store.identification import Identification as Identification
+from .store.rows import EnrolledRecording as EnrolledRecording
 from .store.rows import Speaker as Speaker
 from .store.speakers import Store as Store

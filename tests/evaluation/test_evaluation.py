@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from voxkin.errors import DataError, OutputError, SettingsError
-from voxkin.evaluation.evaluation import evaluate
 from voxkin.evaluation.metrics import Costs, measure
+from voxkin.reports.evaluate import evaluate
 
 ENROLL, TEST = np.divmod(np.arange(8 * 32), 32)
 LABELS = ENROLL == TEST % 8

@@ -73,7 +73,7 @@ def test_docstrings_describe_every_parameter_and_result(item):
     text, signature = inspect.getdoc(item), inspect.signature(item)
     described = ", ".join(re.findall(r"^\*?([\w, ]+) : ", text, re.M)).split(", ")
     internal = {"self", "bands", "calibrations", "mean_conditions", "rules", "coarse_voiceprints"}
-    internal |= {"populations", "diarizer"}
+    internal |= {"populations", "validations", "diarizer"}
     assert signature.parameters.keys() - internal <= {*described}
     if not inspect.isclass(item) and signature.return_annotation is not None:
         assert re.search(r"^(Returns|Yields)\n-+$", text, re.M)

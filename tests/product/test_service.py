@@ -3,17 +3,13 @@
 import asyncio
 import io
 import json
-import os
 import re
-import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
-from types import SimpleNamespace
 from urllib.parse import quote
 
 import httpx
@@ -21,45 +17,13 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from playwright.sync_api import expect, sync_playwright
+from serving import HOSTILE, serving
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import voxkin
 from voxkin.service.app import create_app
 from voxkin.service.limits import Limits
-
-HOSTILE = "<img src=x onerror=alert(1)>/a b?c#d"
-
-
-@contextmanager
-def serving(folder, *options):
-    command = [
-        sys.executable,
-        "-u",
-        "-m",
-        "voxkin",
-        "serve",
-        "--port",
-        "0",
-        "--store",
-        folder / "speakers.db",
-        *options,
-    ]
-    environment = {k: v for k, v in os.environ.items() if k != "VOXKIN_TOKEN"}
-    with subprocess.Popen(
-        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as process:
-        try:
-            token = process.stdout.readline().removeprefix("Token: ").strip()
-            url = next(line.split()[-1] for line in process.stdout if line.startswith("Listening"))
-            headers = {"Authorization": f"Bearer {token}"}
-            with httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False) as http:
-                yield SimpleNamespace(
-                    process=process, url=url, token=token, headers=headers, http=http
-                )
-        finally:
-            process.kill()
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +69,7 @@ def test_everything_about_speakers_needs_the_token(service):
         paths = anybody.get("/openapi.json").json()["paths"]
         assert anybody.get("/v1/health").status_code == 200
         calls = [(method, path) for path in paths.keys() - {"/v1/health"} for method in paths[path]]
-        assert len(calls) == 9
+        assert len(calls) == 13
         for method, path in [*calls, ("get", "/v1/metrics")]:
             for headers in {}, {"Authorization": "Bearer wrong"}:
                 answer = anybody.request(
@@ -384,40 +348,3 @@ def test_no_acknowledged_enrolment_dies_with_the_server(tmp_path, upload):
     assert set(acknowledged) <= {
         each.name for each in voxkin.Store(tmp_path / "speakers.db").speakers()
     }
-
-
-def test_the_page_with_a_fake_microphone(service, clips, tmp_path):
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on PATH")
-    soundfile.write(tmp_path / "microphone.wav", *soundfile.read(clips["john-2"]))
-    flags = "--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream", "--disable-quic"
-    with sync_playwright() as playwright:
-        microphone = f"--use-file-for-fake-audio-capture={tmp_path}/microphone.wav"
-        page = playwright.chromium.launch(
-            executable_path=chromium, args=[*flags, microphone]
-        ).new_page()
-        requested, result = [], page.locator("#result")
-        page.on("request", lambda request: requested.append(request.url))
-        page.goto(service.url)
-        page.fill("#token", service.token)
-        page.set_input_files("#file", clips["john-1"])
-        page.fill("#name", HOSTILE)
-        page.click("#enroll")
-        expect(result).to_contain_text(f"Enrolled {HOSTILE}", timeout=30_000)
-        expect(page.locator("#speakers")).to_contain_text(HOSTILE)
-        page.set_input_files("#file", clips["cori-1"])
-        page.click("#enroll")
-        expect(result).to_contain_text("Check the name.", timeout=30_000)
-        page.click("#verify")
-        expect(result).to_contain_text("This is not", timeout=30_000)
-        expect(page.locator("#speech")).to_contain_text("gathered")
-        page.click("#record")
-        expect(page.locator("#speech")).to_contain_text(re.compile(r"^[12]\."), timeout=30_000)
-        expect(page.locator("#speech")).to_contain_text(re.compile(r"^[5-9]\."), timeout=30_000)
-        page.click("#record")
-        page.click("#identify")
-        expect(result).to_have_text(f"This is {HOSTILE}.", timeout=30_000)
-        page.screenshot(path=tmp_path / "page.png", full_page=True)
-        assert page.locator("img").count() == 0
-        assert all(url.startswith(service.url) and service.token not in url for url in requested)
-    service.http.delete(f"/v1/speakers/{quote(HOSTILE, '')}")

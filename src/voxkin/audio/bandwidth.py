@@ -41,6 +41,16 @@ def is_wideband(audio: Audio) -> bool:
     return _likeness(np.diff(brightest[:, _HIGH]), np.diff(brightest[:, _MIRRORED])) < _IMAGED
 
 
+def upper_edge(audio: Audio) -> float:
+    """The highest frequency, in hertz, with a mean power that is not faint beside the speech's."""
+    frames = _loud_frames(audio.samples, size := round(audio.rate / _BIN_HERTZ))
+    if not len(frames):
+        return 0.0
+    powers = np.mean(abs(np.fft.rfft(frames * np.blackman(size))) ** 2, axis=0)
+    heard = np.flatnonzero(powers >= powers[_LOW].mean() * 10 ** (_FAINT_DB / 10))
+    return float(heard[-1] * audio.rate / size)
+
+
 def _loud_frames(samples: Array, size: int) -> Array:
     """An even spread of the frames that are neither near silence nor clipped, less their means."""
     frames = samples[: len(samples) // size * size].reshape(-1, size)

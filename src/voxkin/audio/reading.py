@@ -43,12 +43,8 @@ def read_pieces(
     `channel` counts from 0. It applies if the source has several and its name chooses none.
     """
     with _opened(source) as (stream, part):
-        if part.channel is not None or stream.channels == 1:
-            channel = part.channel or 0
-        if channel is not None and not 0 <= channel < stream.channels:
-            raise AudioError(f"has no channel {channel + 1}, only {stream.channels}")
         blocks: Iterable[Array] = _blocks(stream, part, max_seconds)
-        if channel is None:
+        if (channel := _stated_channel(stream, part, channel)) is None:
             kept: list[Array] = []
             channel = choose_channel(_keeping(blocks, kept), stream.rate)
             blocks = kept or _blocks(stream, part, max_seconds)
@@ -66,6 +62,22 @@ def count_channels(source: Source) -> int:
     """How many the file has, from its header."""
     with _opened(source) as (stream, _):
         return stream.channels
+
+
+def channel_taken(source: Source, channel: int | None, max_seconds: float = MAX_SECONDS) -> int:
+    """The one that `read_pieces` takes, counted from 0."""
+    with _opened(source) as (stream, part):
+        if (stated := _stated_channel(stream, part, channel)) is not None:
+            return stated
+        return choose_channel(_blocks(stream, part, max_seconds), stream.rate)
+
+
+def _stated_channel(stream: Stream, part: Recording, channel: int | None) -> int | None:
+    if part.channel is not None or stream.channels == 1:
+        channel = part.channel or 0
+    if channel is not None and not 0 <= channel < stream.channels:
+        raise AudioError(f"has no channel {channel + 1}, only {stream.channels}")
+    return channel
 
 
 def rereadable(source: Source) -> Source:

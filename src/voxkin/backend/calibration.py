@@ -57,9 +57,8 @@ class Calibration(Bounded, frozen=True, tag="regression"):
 
     @property
     def impostors(self) -> Array:
-        """The mean and deviation of their score, where there is one subsystem."""
-        moments: Array = self.moments.mean(axis=1)
-        return moments
+        """The mean and deviation of their scores in the first subsystem."""
+        return self.moments[:, 0]
 
     def measures(self, evidence: Evidence) -> Array:
         """What a `NeighborCalibration` takes of each trial."""

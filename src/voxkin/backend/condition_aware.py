@@ -19,12 +19,13 @@ _SECONDS = 1.25, 80  # of speech: the range that cues are measured over
 
 
 class ConditionAwareCalibration(Bounded, frozen=True, tag="condition-aware"):
-    """For one pair of bands, of a model whose bands have a condition embedder."""
+    """For one pair of bands, of a model whose bands have `cue_subsystems`."""
 
     moments: Array  # (2, inputs): the mean and deviation of each of the `inputs`
     weights: Array  # (1 + cues, 1 + scores)
     channel_limit: float = 1e9  # the most agreement in the channel that the fit can vouch for
-    impostors: tuple[float, float] = (0, 1)  # the mean and deviation of their score, if it is raw
+    # Where the first score is a raw cosine: its mean and deviation among impostors.
+    impostors: tuple[float, ...] = ()
 
     def __call__(self, evidence: Evidence) -> Array:
         """Natural-log likelihood ratios. Past the `channel_limit`, a match is drawn towards 0."""
@@ -37,8 +38,10 @@ class ConditionAwareCalibration(Bounded, frozen=True, tag="condition-aware"):
 
     def measures(self, evidence: Evidence) -> Array:
         """What a `NeighborCalibration` takes of each trial."""
-        mean, deviation = self.impostors
-        return measures((evidence.scores.mean(axis=1) - mean) / deviation, self(evidence), evidence)
+        score = evidence.scores.mean(axis=1)  # of S-normed ones
+        if self.impostors:
+            score = (evidence.scores[:, 0] - self.impostors[0]) / self.impostors[1]
+        return measures(score, self(evidence), evidence)
 
 
 type AnyCalibration = Calibration | ConditionAwareCalibration

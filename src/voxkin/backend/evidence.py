@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxkin.arrays import Array
+from voxkin.backend.conditions import CHANNEL
 
 
 class Evidence(NamedTuple):
@@ -25,6 +26,18 @@ class Evidence(NamedTuple):
     def where(self, chosen: Array) -> Evidence:
         """The trials that an index or a mask selects."""
         return Evidence(*(column[chosen] for column in self))
+
+    @property
+    def outline(self) -> Array:
+        """(trials, 5): each side's seconds, how unusual each channel is, and their likeness."""
+        return np.column_stack(
+            [self.seconds, self.traits[:, :, CHANNEL], self.agreement[:, CHANNEL]]
+        )
+
+    @property
+    def ranges(self) -> Array:
+        """(5, 2): the range of each part of the `outline`, over 99% of the trials."""
+        return np.quantile(self.outline, [0.005, 0.995], axis=0).T
 
     def unshared(self) -> Evidence:
         """As it would be if the two sides' conditions had nothing in common."""

@@ -1,6 +1,5 @@
 """`voxkin compare`."""
 
-import math
 from typing import Any
 
 import click
@@ -29,13 +28,16 @@ def people_lines(turns: list[voxkin.Turn], choice: str) -> list[str]:
 
 def show_decision(result: voxkin.Decision, as_json: bool, choice: str = "--person") -> int:
     """Print a decision, and return its exit code."""
+    from voxkin.model.strength import strength, times
+
     meanings = {"accept": "the same speaker", "reject": "different speakers"}
     lines = [f"{result.decision}: {result.reason or meanings[result.decision]}"]
     if result.llr is not None:
-        odds, side = math.exp(abs(result.llr)), "one speaker" if result.llr > 0 else "two speakers"
+        side = "one speaker" if result.llr > 0 else "two speakers"
         threshold = "" if result.threshold is None else f", threshold {result.threshold:.2f}"
-        times = "at least " * result.at_bound + f"{float(f'{odds:.2g}'):,g}"
-        lines.append(f"llr {result.llr:.2f}{threshold}: {times} times as likely from {side}")
+        odds = f"{times(result.llr, result.at_bound)} as likely from {side}"
+        even = "about as likely from one speaker as from two"
+        lines.append(f"llr {result.llr:.2f}{threshold}: {odds if strength(result.llr) else even}")
         lines.append(population_line(result))
     elif result.score is not None:
         lines.append(f"raw score {result.score:.4f}")
@@ -49,7 +51,7 @@ def show_decision(result: voxkin.Decision, as_json: bool, choice: str = "--perso
 @options.command(
     "compare a.wav b.wav",
     "compare known-1.wav known-2.wav call.wav:B@10-40 --json",
-    "compare a.wav b.wav --model campplus",
+    "compare a.wav b.wav --model campplus --report case.html",
 )
 @click.argument("a", nargs=-1, required=True)
 @click.argument("b")
@@ -59,6 +61,14 @@ def show_decision(result: voxkin.Decision, as_json: bool, choice: str = "--perso
 @options.person("--person-b", "B")
 @click.option("--without", metavar="AUDIO", help="Leave out the person in this recording.")
 @options.false_accept_rate
+@click.option("--report", metavar="FILE", help="Write an .html report of the evidence, for a case.")
+@click.option(
+    "--validation",
+    metavar="SCORES",
+    help="For the report: this model's scores of your validation trials, with --key.",
+)
+@click.option("--key", metavar="FILE", help="The validation trials, with their labels.")
+@options.metadata
 @options.as_json
 def compare(
     a: tuple[str, ...], b: str, person_a: Any, person_b: Any, as_json: bool, **others: Any
@@ -67,8 +77,12 @@ def compare(
 
     It exits with 0 (accept), 1 (reject) or 3 (inconclusive).
     """
-    return show_decision(
-        voxkin.compare(a, b, people=(person_a, person_b), **others),
-        as_json,
-        "--person-a or --person-b",
-    )
+    case = {name: others.pop(name) for name in ("validation", "key", "metadata")}
+    others["people"] = person_a, person_b
+    if report := others.pop("report"):
+        result = voxkin.report_case(a, b, report, **case, **others)
+    elif any(case.values()):
+        raise click.UsageError("--validation, --key and --metadata go with --report")
+    else:
+        result = voxkin.compare(a, b, **others)
+    return show_decision(result, as_json, "--person-a or --person-b")

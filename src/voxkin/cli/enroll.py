@@ -61,11 +61,17 @@ def enroll(
     show(speaker, lines, as_json=as_json)
 
 
-@options.command("speakers --store calls.db")
+@options.command("speakers --store calls.db", "speakers ann")
+@click.argument("name", required=False)
 @options.store
 @options.as_json
-def speakers(store: str | None, as_json: bool) -> None:
-    """List the enrolled speakers."""
+def speakers(name: str | None, store: str | None, as_json: bool) -> None:
+    """List the enrolled speakers, or the recordings of one NAME."""
+    if name is not None:
+        own = voxkin.Store(store, create=False).recordings(name)
+        cells = [(each.id, f"{each.seconds:.1f}") for each in own]
+        show(own, table([("recording", "seconds"), *cells]), as_json=as_json)
+        return
     listed = voxkin.Store(store, create=False).speakers()
     rows = [
         (s.name, str(s.recordings), f"{s.seconds:.1f}", f"{s.seconds_needed:.1f}") for s in listed
@@ -73,9 +79,12 @@ def speakers(store: str | None, as_json: bool) -> None:
     show(listed, table([("name", "recordings", "seconds", "still needed"), *rows]), as_json=as_json)
 
 
-@options.command("remove ann")
+@options.command("remove ann", "remove ann --recording 5f3a09c1d2e4")
 @click.argument("name")
+@click.option(
+    "--recording", metavar="ID", help="Remove only this one, as `speakers NAME` lists it."
+)
 @options.store
-def remove(name: str, store: str | None) -> None:
+def remove(name: str, recording: str | None, store: str | None) -> None:
     """Remove NAME from the store, leaving no trace in its file."""
-    voxkin.Store(store, create=False).remove(name)
+    voxkin.Store(store, create=False).remove(name, recording=recording)

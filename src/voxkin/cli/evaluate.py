@@ -20,6 +20,11 @@ from voxkin.outputs import reserve
 @click.option("--det", metavar="FILE", help="Draw a DET plot: .png, .svg or .pdf.")
 @click.option("--report", metavar="FILE", help="Write a self-contained .html report.")
 @click.option(
+    "--model",
+    metavar="MODEL",
+    help="For the report: the model that gave the scores, or builtin.",
+)
+@click.option(
     "--costs", metavar="NAME", help="A preset: voxceleb, voxsrc, or NIST's from sre04 to sre24."
 )
 @click.option("--p-target", type=float, help="The prior of a target; by default 0.01.")
@@ -50,7 +55,7 @@ def evaluate(
         raise click.UsageError("give --costs, or your own prior and costs, but not both")
     others["costs"] = voxkin.Costs.preset(costs) if costs else voxkin.Costs(**stated)
     if scores[1:]:
-        if others.pop("report"):
+        if any([others.pop("report"), others.pop("model")]):
             raise click.UsageError("a report is of one system; --det draws several together")
         compared = voxkin.compare_systems(scores, key, **others)
         counts, *notes = compared.notes

@@ -12,9 +12,12 @@ from voxkin.errors import needing_extra
 _COUNT = click.IntRange(1)
 
 
-@options.command("serve --store calls.db --port 8080")
+@options.command("serve --open", "serve --store calls.db --port 8080")
 @options.store
 @options.first_model
+@click.option(
+    "--open", "open_page", is_flag=True, help="Open the page, signed in. No token is printed."
+)
 @click.option(
     "--host",
     default="127.0.0.1",
@@ -40,7 +43,9 @@ _COUNT = click.IntRange(1)
 @click.option(
     "--max-requests", "token_requests", type=_COUNT, help="The most requests in a minute."
 )
-def serve(store: str | None, model: str | None, host: str, port: int, **limits: Any) -> None:
+def serve(
+    store: str | None, model: str | None, host: str, port: int, open_page: bool, **limits: Any
+) -> None:
     """Serve the store over HTTP. The bearer token is $VOXKIN_TOKEN, or is made and printed."""
     with needing_extra("server"):
         from voxkin.service import app
@@ -48,6 +53,9 @@ def serve(store: str | None, model: str | None, host: str, port: int, **limits: 
 
     if not (token := os.environ.get("VOXKIN_TOKEN")):
         token = secrets.token_urlsafe(24)
-        click.echo(f"Token: {token}")
+        if not open_page:
+            click.echo(f"Token: {token}")
     chosen = Limits(**{name: value for name, value in limits.items() if value})
-    app.serve(app.create_app(store, token, model=model, limits=chosen), host, port)
+    app.serve(
+        app.create_app(store, token, model=model, limits=chosen), host, port, open_page=open_page
+    )

@@ -153,6 +153,6 @@ def plot(
     for axes, (name, curve) in zip(
         figure.subplots(1, len(curves), squeeze=False)[0], curves.items(), strict=True
     ):
-        plots.PANELS[kind](axes, Classes.split(*curve), costs.threshold)
-        axes.set_title(name, pad=24, parse_math=False)
+        plots.PANELS[kind](axes, Classes.split(*curve), {"Threshold": costs.threshold})
+        axes.set_title(name, pad=36, parse_math=False)
     return figure

@@ -1,7 +1,9 @@
 """Plots of scored trials. Each `draw_` function takes the axes to draw on."""
 
 from collections.abc import Mapping
+from itertools import cycle
 from pathlib import Path
+from types import MappingProxyType
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +20,9 @@ if TYPE_CHECKING:
 
 DET_TICKS = np.array([1e-4, 1e-3, 0.01, 0.1, 1, 2, 5, 10, 20, 40, 60, 80, 95, 99])  # percent
 CLASS_NAMES = ("Same speaker", "Different speakers")
+_STYLES = "-", "--", "-.", ":"  # colours alone are lost in print
+_NONE: Mapping[str, float] = MappingProxyType({})
+_SCORE = "Score (natural log of the likelihood ratio)"
 _STAMPS = {"png": [], "svg": ["Creator", "Date", "Format", "Type"], "pdf": ["CreationDate"]}
 
 
@@ -77,12 +82,13 @@ def draw_det(
     dots = dots[np.isfinite(dots)]
     view = np.min(dots - 0.3, initial=ndtri(0.0005)), np.max(dots + 0.3, initial=ndtri(0.7))
 
-    lines = []
+    lines: list[Any] = []
     ranks = ndtr(np.linspace(-5.5, 5.5, 600))  # evenly spaced on the plot
     for classes, hull, point in zip(systems, hulls, best, strict=True):
         scores = (side[(ranks * len(side)).astype(int)] for side in classes)
         roc = classes.at(np.unique(np.concatenate([hull.thresholds, *scores])))
-        lines += axes.plot(*ndtri([roc.p_false_accept, roc.p_miss]).clip(-9, 9))
+        style = _STYLES[len(lines) % len(_STYLES)]
+        lines += axes.plot(*ndtri([roc.p_false_accept, roc.p_miss]).clip(-9, 9), linestyle=style)
         dot = ndtri([point.p_false_accept, point.p_miss]).clip(*view)
         axes.plot(*dot, "o", color=lines[-1].get_color(), clip_on=False, zorder=3)
     axes.plot(view, view, ":", color="grey", linewidth=0.8)
@@ -97,26 +103,37 @@ def draw_det(
         text.set_parse_math(False)
 
 
-def draw_distributions(axes: Axes, classes: Classes, threshold: float | None = None) -> None:
+def draw_distributions(
+    axes: Axes, classes: Classes, thresholds: Mapping[str, float] = _NONE
+) -> None:
     """A histogram of each class."""
     edges = _span(classes, 61)
-    for name, side in zip(CLASS_NAMES, classes, strict=True):
-        shares = 100 * np.histogram(side, edges)[0] / len(side)
-        axes.stairs(shares, edges, fill=True, alpha=0.55, label=name)
-    _mark_threshold(axes, edges, threshold)
-    _finish(axes, "Score", "Trials of the class (%)")
+    same, other = (100 * np.histogram(side, edges)[0] / len(side) for side in classes)
+    axes.stairs(same, edges, linewidth=1.5, hatch="///", label=CLASS_NAMES[0], zorder=2)
+    axes.stairs(other, edges, fill=True, alpha=0.5, label=CLASS_NAMES[1])
+    _mark(axes, thresholds)
+    _finish(axes, _SCORE, "Trials of the class (%)")
 
 
-def draw_tippett(axes: Axes, classes: Classes, threshold: float | None = None) -> None:
+def draw_tippett(axes: Axes, classes: Classes, thresholds: Mapping[str, float] = _NONE) -> None:
     """The share of each class at or above each score."""
     roc = classes.at(_span(classes, 400))
-    for name, shares in zip(CLASS_NAMES, (1 - roc.p_miss, roc.p_false_accept), strict=True):
-        axes.plot(roc.thresholds, 100 * shares, label=name)
-    _mark_threshold(axes, roc.thresholds, threshold)
-    _finish(axes, "Score", "Trials at or above the score (%)")
+    axes.plot(roc.thresholds, 100 * (1 - roc.p_miss), label=CLASS_NAMES[0])
+    axes.plot(roc.thresholds, 100 * roc.p_false_accept, "--", label=CLASS_NAMES[1])
+    _mark(axes, thresholds)
+    _finish(axes, _SCORE, "Trials at or above it (%)")
 
 
-def draw_ape(axes: Axes, classes: Classes, threshold: float | None = None) -> None:
+def draw_case(axes: Axes, classes: Classes, llr: float, interval: tuple[float, float]) -> None:
+    """A Tippett plot in log₁₀, with one case's ratio and its interval."""
+    ten = np.log(10)
+    draw_tippett(axes, Classes(*(side / ten for side in classes)))
+    axes.axvline(llr / ten, color="black", linewidth=2, label=f"This case: {llr / ten:.2f}")
+    axes.axvspan(*np.divide(interval, ten), color="0.5", alpha=0.25, label="Its interval")
+    _finish(axes, "log₁₀ of the likelihood ratio", "Trials at or above it (%)")
+
+
+def draw_ape(axes: Axes, classes: Classes, thresholds: Mapping[str, float] = _NONE) -> None:
     """The applied probability of error: how often Bayes decisions are wrong, at each prior."""
     log_odds = np.linspace(-7, 7, 281)
     prior = 1 / (1 + np.exp(-log_odds))
@@ -139,12 +156,14 @@ def _span(classes: Classes, points: int) -> Array:
     return np.linspace(np.min(ends) - margin, np.max(ends) + margin, points)
 
 
-def _mark_threshold(axes: Axes, span: Array, threshold: float | None) -> None:
-    if threshold is not None and span[0] <= threshold <= span[-1]:
-        axes.axvline(threshold, linestyle=":", color="black", label=f"Threshold, {threshold:.2f}")
+def _mark(axes: Axes, thresholds: Mapping[str, float]) -> None:
+    for (name, value), style in zip(thresholds.items(), cycle(_STYLES[::-1]), strict=False):
+        axes.axvline(
+            value, linestyle=style, linewidth=1, color="black", label=f"{name}: {value:.2f}"
+        )
 
 
 def _finish(axes: Axes, xlabel: str, ylabel: str) -> None:
-    axes.set(xlabel=xlabel, ylabel=ylabel, xmargin=0, ylim=(0, None))
+    axes.set(xlabel=xlabel, ylabel=ylabel, xmargin=0.02, ylim=(0, None))
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, fontsize=8)
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize=8)

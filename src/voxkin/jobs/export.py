@@ -121,7 +121,7 @@ def embed(
 def _embedding(source: Source, model: Model, rate: int | None) -> Array:
     band = _band(model, rate)
     scorers = {}
-    for name, subsystem in band.subsystems.items():
+    for name, subsystem in band.principals.items():
         if not (scorer := subsystem.vector_scorer):
             raise ModelError(
                 f"{model.system} has no embedding: it scores frames, or splits by gender"

@@ -85,7 +85,7 @@ def group(
     ['speaker-1', 'speaker-2', 'speaker-1']
     """
     model = as_model(model)
-    scorers = [it.scorers.get(POOLED) for band in model.bands for it in band.subsystems.values()]
+    scorers = [it.scorers.get(POOLED) for band in model.bands for it in band.principals.values()]
     is_scaled = model.calibrations or all(isinstance(each, Normalized) for each in scorers)
     if not (model.adapts and (is_scaled or speakers)):
         raise ModelError(
@@ -156,7 +156,7 @@ def _scores(model: Model, packed: Sequence[bytes]) -> Array:
             rows = np.flatnonzero([InputKind(it).narrower(band.kind) is band.kind for it in kinds])
             for block in parallel.batches(rows.tolist(), _BLOCK):
                 scores[np.ix_(block, rows)] = 0
-            for name in band.subsystems:
+            for name in band.principals:
                 _add_scores(scores, rows, model, band, name, packed)
     return scores
 
@@ -178,7 +178,7 @@ def _add_scores(
             offset, scale = mean + _TOP[0] * deviation, _TOP[1] * deviation
     for first, (models, _) in enumerate(sides):
         for second, (_, probes) in enumerate(sides[: first + 1]):
-            found = (scorer.score_all(models, probes) - offset) / (scale * len(band.subsystems))
+            found = (scorer.score_all(models, probes) - offset) / (scale * len(band.principals))
             scores[np.ix_(blocks[first], blocks[second])] += found
             if second != first:
                 scores[np.ix_(blocks[second], blocks[first])] += found.T

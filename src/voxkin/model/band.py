@@ -107,6 +107,13 @@ class Band(Component, frozen=True):
     condition: ConditionEmbedder | None = None
     # The subsystems whose nuisance is a cue to shared conditions. The first gives the consistency.
     cue_subsystems: tuple[str, ...] = ()
+    # The last subsystems may only inform the calibration, and be no part of a score or embedding.
+    advisers: tuple[str, ...] = ()
+
+    @property
+    def principals(self) -> dict[str, Subsystem]:
+        """The subsystems that are not `advisers`."""
+        return {name: it for name, it in self.subsystems.items() if name not in self.advisers}
 
     @property
     def cue_scorers(self) -> dict[str, VectorScorer]:

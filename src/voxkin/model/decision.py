@@ -42,7 +42,7 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
     neighbors : int
         How many other voices from that population the test was compared with, at most 32.
     score : float or None
-        The raw score, which is the mean over the model's subsystems.
+        The raw score, which is the mean over the model's subsystems, or a network's cosine.
     enrollment_seconds, test_seconds : float
         The amount of speech on each side.
     enrollment_turns, test_turns : list of Turn
@@ -101,7 +101,7 @@ def decide(
     evidence, usable = scored.evidence.where(np.array([trial])), scored.usable[trial]
     result = Decision(
         decision="inconclusive",
-        score=float(evidence.scores.mean()) if usable else None,
+        score=float(scored.raw[trial]) if usable else None,
         enrollment_seconds=round(float(evidence.seconds[0, 0]), 2),
         test_seconds=round(float(evidence.seconds[0, 1]), 2),
     )

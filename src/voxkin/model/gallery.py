@@ -30,12 +30,18 @@ class TrialScores(NamedTuple):
     evidence: Evidence
     kinds: Array  # (trials, 2), into KINDS
     usable: Array  # whether both sides had enough speech
+    advisers: int = 0  # of the subsystems
+
+    @property
+    def raw(self) -> Array:
+        """The mean score of the bands' `principals`."""
+        mean: Array = self.evidence.scores[:, : -self.advisers or None].mean(axis=1)
+        return mean
 
     def fused(self, calibrations: Mapping[str, AnyCalibration]) -> Array:
-        """Log-likelihood ratios if calibrated, else the mean score. 0 where nothing is known."""
+        """Log-likelihood ratios if calibrated, else the raw score. 0 where nothing is known."""
         if not calibrations:
-            mean: Array = self.evidence.scores.mean(axis=1)
-            return mean
+            return self.raw
         ratios = np.zeros(len(self.usable))
         for name, trials in self.by_bands().items():
             if name in calibrations:
@@ -143,9 +149,8 @@ class Gallery:
                         agreement[at] = mine.agreement(theirs, chosen)
                         traits[at, 0] = mine.traits[chosen.enroll]
                         traits[at, 1] = theirs.traits[chosen.test]
-        return TrialScores(
-            Evidence(scores[0], scores[1], seconds, agreement, traits), kinds, usable
-        )
+        evidence = Evidence(scores[0], scores[1], seconds, agreement, traits)
+        return TrialScores(evidence, kinds, usable, len(self._model.bands[0].advisers))
 
     def _checked_facts(self, voiceprints: Sequence[Voiceprint]) -> Array:
         """(voiceprints, 3): the seconds of speech, the kind, and whether it can be scored."""

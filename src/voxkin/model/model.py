@@ -1,6 +1,5 @@
 """A trained model: load it, make voiceprints, and compare them."""
 
-import dataclasses
 import os
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property
@@ -14,26 +13,25 @@ from voxkin import artifact
 from voxkin.arguments import explained
 from voxkin.arrays import Array
 from voxkin.artifact import Component
-from voxkin.audio.batches import as_batch, as_item, listed
 from voxkin.audio.reading import MAX_SECONDS
 from voxkin.audio.signal import Source
 from voxkin.backend.comparers import Cosine
 from voxkin.backend.condition_aware import AnyCalibration
-from voxkin.backend.pairs import Pairs
 from voxkin.embedders.hub import names_network
-from voxkin.errors import DataError, ModelError, SettingsError
+from voxkin.errors import ModelError, SettingsError
+from voxkin.evaluation.validation import Validation
 from voxkin.files import PathLike
 from voxkin.frontend.inputs import FEATURES, InputKind
 from voxkin.model.band import Band, Direction, Role, Subsystem
-from voxkin.model.decision import Decision, decide, for_all
+from voxkin.model.comparing import compared
+from voxkin.model.decision import Decision
 from voxkin.model.diarizer import Diarizer
 from voxkin.model.gallery import Gallery
-from voxkin.model.known import as_one_speaker
 from voxkin.model.migrations import migrate
 from voxkin.model.rules import DecisionRules
 from voxkin.model.voiceprint import Voiceprint
-from voxkin.model.voices import Person, Reading, Voices, as_one_voice, hear
-from voxkin.model.weighing import Population, weigh
+from voxkin.model.voices import Person, Reading, as_one_voice
+from voxkin.model.weighing import Population
 from voxkin.outputs import note_inputs, open_output
 
 BUILTIN = Path(__file__).parents[1] / "builtin.voxkin"
@@ -71,10 +69,11 @@ class Model(Component, frozen=True):
     identity: str
     bands: tuple[Band, ...]
     settings: dict[str, Any]
-    # The next three go by the pair of bands.
+    # The next four go by the pair of bands.
     calibrations: dict[str, AnyCalibration] = msgspec.field(default_factory=dict)
     mean_conditions: dict[str, Array] = msgspec.field(default_factory=dict)  # in calibration
     populations: dict[str, Population] = msgspec.field(default_factory=dict)
+    validations: dict[str, Validation] = msgspec.field(default_factory=dict)
     rules: DecisionRules = DecisionRules()
     diarizer: Diarizer | None = None
     false_accept_rate: float = 0.01
@@ -241,34 +240,7 @@ class Model(Component, frozen=True):
         """
         rate = checked_rate(self, false_accept_rate)
         reading = Reading(channel=channel, max_seconds=max_seconds)
-        if without is not None:
-            agent = hear(self, without, dataclasses.replace(reading, person="all")).each[0]
-            if reason := unusable(self, without, "voice to leave out", agent.voiceprint):
-                raise DataError(reason, code="no_speech")
-            without = agent.voiceprint
-
-        def heard(source: Source | Voiceprint, person: Person, **purpose: Any) -> Voices:
-            agent = None if person or isinstance(source, Voiceprint) else without
-            return hear(
-                self, source, dataclasses.replace(reading, person=person, without=agent, **purpose)
-            )
-
-        # Decode, detect speech, tell people apart, and embed each side.
-        first: Any = enrollment if (batch := as_batch(enrollment)) is None else batch
-        if batch is None or len(listed(batch, "enrollment")) == 1:
-            known = heard(first := batch[0] if batch else first, people[0], role="enrollment")
-        else:
-            names = [str(as_item(it, f"enrollment[{n}]")) for n, it in enumerate(batch)]
-            each = {name: heard(it, people[0]) for name, it in zip(names, batch, strict=True)}
-            known = as_one_speaker(self, each, checked=people[0] != "all")
-        gallery = Gallery(self, [each.voiceprint for each in known.each])
-        asked = heard(test, people[1], role="test", against=gallery.kinds)
-        # Score and normalise; then calibrate and decide.
-        tests = [each.voiceprint for each in asked.each]
-        scored = gallery.score(tests, pairs := Pairs.all(len(known.each), len(tests)))
-        ratios = weigh(self, scored, tests, pairs)
-        decisions = [decide(scored, ratios, n, self.rules, rate) for n in range(len(pairs.test))]
-        return concluded(self, decisions, (first, known), (test, asked))
+        return compared(self, enrollment, test, reading, people, without, rate).decision
 
 
 def as_model(model: Model | PathLike | None) -> Model:
@@ -290,7 +262,8 @@ def with_direction(model: Model, direction: Direction) -> Model:
     """The model with every subsystem scored in this direction. A change voids the calibration."""
     if all(it.direction == direction for band in model.bands for it in band.subsystems.values()):
         return model
-    return replace(model, bands=_directed(model.bands, direction), calibrations={}, populations={})
+    bands = _directed(model.bands, direction)
+    return replace(model, bands=bands, calibrations={}, populations={}, validations={})
 
 
 def checked_rate(model: Model, false_accept_rate: float | None) -> float:
@@ -299,31 +272,6 @@ def checked_rate(model: Model, false_accept_rate: float | None) -> float:
     if not 0 < rate <= 0.5:
         raise SettingsError("the false-accept rate is a fraction above 0 and at most 0.5, as 0.01")
     return rate
-
-
-def concluded(
-    model: Model, decisions: Sequence[Decision], *sides: tuple[Source | Voiceprint, Voices]
-) -> Decision:
-    """One answer from those for each person. The sides are the enrolment's, and the test's."""
-    named = list(zip(("enrolment", "test"), sides, strict=True))
-    doubts = [f"{_name(source, role)} {it.doubt}" for role, (source, it) in named if it.doubt]
-    decision = for_all(decisions, ", and ".join(doubts))
-    for role, (source, voices) in reversed(named):
-        if not voices.doubt and (
-            reason := unusable(model, source, role, voices.each[0].voiceprint)
-        ):
-            decision = replace(decision, reason=reason)
-    known, asked = (list(voices.turns) for _, voices in sides)
-    return replace(decision, enrollment_turns=known, test_turns=asked)
-
-
-def unusable(model: Model, source: Source | Voiceprint, role: str, voiceprint: Voiceprint) -> str:
-    """Why one side of a trial cannot be scored, with its name; empty if it can."""
-    return (cause := model.rules.why_unusable(voiceprint)) and f"{_name(source, role)} {cause}"
-
-
-def _name(source: Source | Voiceprint, role: str) -> str:
-    return str(source) if isinstance(source, str | Path) else f"the {role}"
 
 
 def _directed(bands: Sequence[Band], direction: Direction) -> tuple[Band, ...]:

@@ -15,6 +15,7 @@ from voxkin.cache import Cache
 from voxkin.embedders.hub import as_pinned, fetch_network
 from voxkin.embedders.network import Network
 from voxkin.errors import ModelError
+from voxkin.evaluation.validation import Validation
 from voxkin.frontend.inputs import WIDEBAND
 from voxkin.frontend.speech import Speech
 from voxkin.model.band import POOLED, Band, Subsystem
@@ -27,9 +28,10 @@ _TOLERANCE = 0.02  # of a cosine
 class Figures(msgspec.Struct):
     """All that Voxkin ships of a named network. `recipes/pretrained.py` measures them."""
 
-    builtin: str  # the identity of the model whose condition embedders gave the cues
+    builtin: str  # the identity of the model whose parts gave the cues
     similarities: Array  # of each pair of example clips
     calibrations: dict[str, ConditionAwareCalibration]
+    validations: dict[str, Validation]
 
 
 def load_pretrained(name: str) -> Model:
@@ -37,7 +39,7 @@ def load_pretrained(name: str) -> Model:
     network = fetch_network(name)
     if not (pinned := as_pinned(name)):
         return around(network, "onnx")
-    model, figures = around(network, pinned[0].name), read_figures(pinned[0].name)
+    model, figures = around(network, pinned[0].name, advised=True), read_figures(pinned[0].name)
     found = Cache.open().array(("examples", model.identity), lambda: similarities(network))
     if not (error := abs(found - figures.similarities).max()) <= _TOLERANCE:
         raise ModelError(
@@ -45,18 +47,25 @@ def load_pretrained(name: str) -> Model:
             f"of the example clips is off by {error:.2f}. Give its path alone for raw scores"
         )
     credit = f"{pinned[0].credit} The rest is from the built-in model. {Model.load().credit}"
-    return replace(model, calibrations=dict(figures.calibrations), credit=credit)
+    model = replace(model, calibrations=dict(figures.calibrations), credit=credit)
+    return replace(model, validations=figures.validations)
 
 
-def around(network: Network, system: str) -> Model:
-    """It scores by plain cosines. The built-in model lends its measures of rooms and lines."""
-    builtin, scorer = Model.load(), VectorScorer(network, (), Cosine())
-    bands = [
-        Band(it.kind, {"neural": Subsystem({POOLED: scorer}, "forward")}, condition=it.condition)
-        for it in builtin.bands
-        if it.kind.rate <= network.frontend.settings.rate
-    ]
-    return replace(new_model(system, bands, {}), mean_conditions=builtin.mean_conditions)
+def around(network: Network, system: str, *, advised: bool = False) -> Model:
+    """It scores by plain cosines. The built-in model lends its measures of rooms and lines.
+
+    With no cohort, a cosine cannot tell alike voices from a kind of voice that the network finds
+    all alike, such as children's. So a calibration may be `advised` by the built-in supervectors.
+    """
+    builtin, scorer, bands = Model.load(), VectorScorer(network, (), Cosine()), []
+    advisers = ("plp",) * advised
+    for band in builtin.bands:
+        if band.kind.rate <= network.frontend.settings.rate:
+            subsystems = {"neural": Subsystem({POOLED: scorer}, "forward")}
+            subsystems |= {name: band.subsystems[name] for name in advisers}
+            bands.append(Band(band.kind, subsystems, None, band.condition, advisers, advisers))
+    model = new_model(system, bands, {})
+    return replace(model, mean_conditions=builtin.mean_conditions, coarse_voiceprints=advised)
 
 
 def similarities(network: Network) -> Array:

@@ -3,6 +3,8 @@
 import gc
 import logging
 import socket
+import threading
+import webbrowser
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +25,7 @@ from voxkin.service.context import ServiceContext
 from voxkin.service.guard import Guard
 from voxkin.service.limits import Limits
 from voxkin.service.live import converse
+from voxkin.service.pages import Ticket, add_pages
 from voxkin.service.refusals import response
 from voxkin.service.routes import SCHEMAS, router
 from voxkin.store.speakers import Store
@@ -30,11 +33,6 @@ from voxkin.store.speakers import Store
 _log = logging.getLogger(__name__)
 _MIN_TOKEN_LENGTH = 8
 _STREAM_MESSAGE_BYTES = 1 << 20
-_PAGES = {
-    "/": ("page.html", "text/html"),
-    "/page.js": ("page.js", "text/javascript"),
-    "/capture.js": ("capture.js", "text/javascript"),
-}
 
 
 def create_app(
@@ -56,14 +54,11 @@ def create_app(
     app = FastAPI(
         title="Voxkin", version="1", docs_url=None, redoc_url=None, redirect_slashes=False
     )
-    app.state.limits = limits
+    app.state.limits, app.state.ticket = limits, Ticket(token)
     app.add_middleware(Guard, token=token, limits=limits, registry=registry)
     app.include_router(router(context))
     app.router.add_websocket_route("/v1/stream", partial(converse, context))
-    for path, (name, kind) in _PAGES.items():
-        app.add_route(
-            path, partial(_page, Path(__file__).with_name(name).read_bytes(), kind), name=name
-        )
+    add_pages(app, app.state.ticket)
 
     @app.get("/v1/health")
     async def health() -> dict[str, str]:
@@ -87,7 +82,7 @@ def create_app(
     return app
 
 
-def serve(app: FastAPI, host: str, port: int) -> None:
+def serve(app: FastAPI, host: str, port: int, *, open_page: bool = False) -> None:
     """Answer requests until the process is stopped."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -95,7 +90,14 @@ def serve(app: FastAPI, host: str, port: int) -> None:
     except OSError as error:
         raise VoxkinError(f"cannot listen on {host}:{port}: {error.strerror}") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    _log.info("Listening on http://%s:%d", *listener.getsockname()[:2])
+    address, port = listener.getsockname()[:2]
+    _log.info("Listening on http://%s:%d", f"[{address}]" if ":" in address else address, port)
+    if open_page:
+        local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+        link = (
+            f"http://{f'[{local}]' if ':' in local else local}:{port}/#{app.state.ticket.issue()}"
+        )
+        threading.Thread(target=_open_browser, args=[link], daemon=True).start()  # it may block
     # No access log: its paths would name the speakers.
     config = uvicorn.Config(
         app,
@@ -111,8 +113,9 @@ def serve(app: FastAPI, host: str, port: int) -> None:
     uvicorn.Server(config).run([listener])
 
 
-async def _page(content: bytes, kind: str, request: Request) -> Response:
-    return Response(content, media_type=kind)
+def _open_browser(link: str) -> None:
+    if not webbrowser.open(link):
+        _log.info("No browser could be started. This link signs you in, once: %s", link)
 
 
 def _warm_up(model: Model) -> None:

@@ -11,17 +11,18 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from voxkin.service.limits import Attempts, Limits
+from voxkin.service.pages import FILES, SIGN_IN
 from voxkin.service.refusals import response
 
 # They hold nothing of any speaker, and a browser or a load balancer asks for them with no token.
-PUBLIC = {"/", "/page.js", "/capture.js", "/openapi.json", "/v1/health"}
+PUBLIC = {*FILES, SIGN_IN, "/openapi.json", "/v1/health"}
 _UPLOAD_PATIENCE = 8  # times the idle limit, for a whole body
 _HEADERS = [
     (b"cache-control", b"no-store"),
     (b"x-content-type-options", b"nosniff"),
     (
         b"content-security-policy",
-        b"default-src 'self'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'",
+        b"default-src 'self'; media-src blob:; img-src data:; frame-ancestors 'none'",
     ),
 ]
 

@@ -13,12 +13,13 @@ from voxkin.frontend.inputs import TELEPHONE, detect_speech, read_input
 from voxkin.model.decision import Decision
 from voxkin.model.diarization import Diarization
 from voxkin.model.questions import diarize
+from voxkin.model.strength import SCALE
 from voxkin.model.voices import MAX_PEOPLE
-from voxkin.service import uploads
+from voxkin.service import previews, uploads
 from voxkin.service.context import ServiceContext
 from voxkin.service.refusals import STATUSES, Refusal
 from voxkin.store.identification import Identification, as_diarization
-from voxkin.store.rows import Speaker
+from voxkin.store.rows import EnrolledRecording, Speaker
 
 Rate = Annotated[float, Query(gt=0, le=0.5, default_factory=lambda: None)]
 Someone = Annotated[
@@ -37,8 +38,27 @@ class SpeechAmount(msgspec.Struct):
     seconds: float
 
 
+class About(msgspec.Struct):
+    """What a client needs to know of the service."""
+
+    system: str
+    max_megabytes: int
+    max_seconds: int
+    scale: tuple[tuple[int, str], ...]  # the least ratio for each word
+
+
 SCHEMAS = msgspec.json.schema_components(
-    [Decision, Diarization, Identification, Speaker, Refusal, SpeechAmount],
+    [
+        About,
+        Decision,
+        Diarization,
+        EnrolledRecording,
+        Identification,
+        previews.Overview,
+        Speaker,
+        Refusal,
+        SpeechAmount,
+    ],
     ref_template="#/components/schemas/{name}",
 )[1]
 
@@ -90,10 +110,18 @@ def router(context: ServiceContext) -> APIRouter:
         with nullcontext() if force else context.attempt_if_refused(name):
             return _json(await context.work(store.enroll, name, *files, **choice, **options))
 
+    @api.get(
+        "/speakers/{name:path}/recordings",
+        responses={200: _content("EnrolledRecording", many=True)},
+    )
+    async def recordings(name: str) -> Response:
+        """List the recordings that a speaker is enrolled from."""
+        return _json(await context.work(store.recordings, name))
+
     @api.delete("/speakers/{name:path}", status_code=204)
-    async def remove(name: str) -> None:
-        """Remove a speaker, leaving no trace in the store."""
-        await context.work(store.remove, name)
+    async def remove(name: str, recording: str | None = None) -> None:
+        """Remove a speaker, or only one of their recordings, leaving no trace in the store."""
+        await context.work(store.remove, name, recording=recording)
 
     @api.post("/identify", responses={200: _content("Identification")})
     async def identify(
@@ -165,6 +193,27 @@ def router(context: ServiceContext) -> APIRouter:
         return _json(
             await context.work(_speech_in, part.of(audio), part.channel, context.limits.seconds)
         )
+
+    @api.post("/overview", responses={200: _content("Overview")})
+    async def overview(audio: UploadFile, part: Chosen) -> Response:
+        """One channel's waveform, with who speaks when. Nothing is stored."""
+        model, most = await context.work(lambda: store.model), context.limits.seconds
+        return _json(
+            await context.work(previews.overview, model, part.of(audio), part.channel, most)
+        )
+
+    @api.post("/listen", response_class=Response, responses={200: {"content": {"audio/wav": {}}}})
+    async def listen(audio: UploadFile, part: Chosen) -> Response:
+        """One channel as a WAV file that any browser plays. Nothing is stored."""
+        most = context.limits.seconds
+        wav = await context.work(previews.playable, part.of(audio), part.channel, most)
+        return Response(wav, media_type="audio/wav")
+
+    @api.get("/about", responses={200: _content("About")})
+    async def about() -> Response:
+        """The model, the limits on an upload, and the words for the strength of a ratio."""
+        model, limits = await context.work(lambda: store.model), context.limits
+        return _json(About(model.system, limits.megabytes, limits.seconds, SCALE))
 
     return api
 

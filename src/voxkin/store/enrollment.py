@@ -1,4 +1,4 @@
-"""Adding recordings to a store: those of one speaker, or a whole corpus."""
+"""Adding recordings to a store: those of one speaker, or a whole corpus; and taking them out."""
 
 import logging
 from collections import defaultdict
@@ -10,7 +10,14 @@ from voxkin import parallel
 from voxkin.audio.reading import describe
 from voxkin.audio.signal import Source
 from voxkin.data.corpus import Utterance
-from voxkin.errors import AudioError, DataError, EnrollmentError, SeveralErrors, VoxkinError
+from voxkin.errors import (
+    AudioError,
+    DataError,
+    EnrollmentError,
+    SeveralErrors,
+    UnknownSpeakerError,
+    VoxkinError,
+)
 from voxkin.model.model import Model
 from voxkin.model.voiceprint import Voiceprint
 from voxkin.model.voices import Reading
@@ -72,6 +79,19 @@ def commit(
         for cell in stale:
             rows.erase(database, cell)
         return rows.write(database, state.model, whole), refusals
+
+
+def withdraw(state: State, name: str, recording: str | None) -> None:
+    """Erase a speaker. If only one recording is to go, write them again without it."""
+    cell, kept = state.index.enrolled(state.database, name), {}
+    if recording is not None:
+        held, name = rows.packed(state.database, cell), rows.card(state.database, cell).name
+        kept = {key: it for key, it in held.items() if rows.recording_id(key) != recording.lower()}
+        if len(kept) == len(held):
+            raise UnknownSpeakerError(f"{name!r} has no recording {recording[:20]!r}")
+    rows.erase(state.database, cell)
+    if kept:
+        rows.write(state.database, state.model, {name: kept})
 
 
 def enroll_corpus(

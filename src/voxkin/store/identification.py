@@ -156,7 +156,7 @@ def _ranked(search: Search, test: StoredRecording, rate: float, top: int) -> Ide
                 needed[trials] = free = unbounded(np.array(least), bounds)
                 thresholds[bands] = float(bounded(free + crowding, bounds))
     # Each pair of bands has its own threshold, so speakers rank by their margins over those.
-    order = np.lexsort((-scored.evidence.scores.mean(axis=1), needed - evidence))[: max(top, 1)]
+    order = np.lexsort((-scored.raw, needed - evidence))[: max(top, 1)]
     decisions = [decide(scored, ratios, trial, shortlist.model.rules, rate) for trial in order]
     best, first = decisions[0], order[0]
     ranked = zip(order, decisions, strict=True)

@@ -53,6 +53,21 @@ class Speaker(msgspec.Struct, frozen=True):
     seconds_needed: float
 
 
+class EnrolledRecording(msgspec.Struct, frozen=True):
+    """One recording of an enrolled speaker. A store keeps neither its audio nor its name.
+
+    Attributes
+    ----------
+    id : str
+        What `Store.remove` knows it by.
+    seconds : float
+        The amount of speech in it.
+    """
+
+    id: str
+    seconds: float
+
+
 class Card(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """All that a search needs of a speaker."""
 
@@ -96,6 +111,11 @@ def nearest_in_length(database: Connection, seconds: float) -> list[StoredRecord
     queries = (f"SELECT voiceprint FROM lengths WHERE {side} LIMIT {_NEAREST}" for side in sides)
     cells = [cell for query in queries for (cell,) in database.execute(query, [seconds])]
     return [each for cell in cells for each in unpacked(packed_in(database, [cell]))]
+
+
+def recording_id(digest: bytes) -> str:
+    """A recording's digest as users see it."""
+    return digest[:6].hex()
 
 
 def unpacked(held: Mapping[bytes, bytes]) -> list[StoredRecording]:

@@ -34,7 +34,7 @@ def sketches(model: Model, voiceprints: Sequence[Voiceprint]) -> list[dict[Input
 
 def _in_band(band: Band, voiceprints: Sequence[Voiceprint]) -> Array:
     parts = []
-    for name, subsystem in band.subsystems.items():
+    for name, subsystem in band.principals.items():
         assert subsystem.vector_scorer
         summaries = [it.statistics[band.kind].summaries[f"{name}/{POOLED}"] for it in voiceprints]
         parts.append(_projected(subsystem.vector_scorer.project(summaries)) > 0)

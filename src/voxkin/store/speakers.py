@@ -25,11 +25,11 @@ from voxkin.model.voices import Person, Reading
 from voxkin.store import rows
 from voxkin.store.contents import Contents
 from voxkin.store.database import default_path
-from voxkin.store.enrollment import admit, commit, enroll_corpus
+from voxkin.store.enrollment import admit, commit, enroll_corpus, withdraw
 from voxkin.store.identification import Identification, Identifier, as_diarization
 from voxkin.store.matching import Searcher
 from voxkin.store.names import checked_name, new_name
-from voxkin.store.rows import Speaker
+from voxkin.store.rows import EnrolledRecording, Speaker
 from voxkin.store.streams import EnrollmentStream, ScreeningStream, StoreStream
 from voxkin.store.verification import verify
 
@@ -478,21 +478,46 @@ class Store:
         with self._contents.reading() as (database, _, index):
             return index.speakers(database)
 
-    def remove(self, name: str) -> None:
-        """Remove a speaker, so that no byte of them stays in the file.
+    def recordings(self, name: str) -> list[EnrolledRecording]:
+        """List the recordings that a speaker is enrolled from.
 
         Parameters
         ----------
         name : str
             The enrolled speaker.
 
+        Returns
+        -------
+        list of EnrolledRecording
+            In the order of their enrolment.
+
         Raises
         ------
         VoxkinError
             With the code `unknown_speaker`, if nobody has that name.
         """
-        with self._contents.writing() as (database, _, index):
-            rows.erase(database, index.enrolled(database, name))
+        with self._contents.reading() as (database, _, index):
+            held = rows.packed(database, index.enrolled(database, name))
+        found = zip(map(rows.recording_id, held), rows.unpacked(held), strict=True)
+        return [EnrolledRecording(key, round(it.voiceprint.seconds, 2)) for key, it in found]
+
+    def remove(self, name: str, *, recording: str | None = None) -> None:
+        """Remove a speaker or one of their recordings, so that no byte of it stays in the file.
+
+        Parameters
+        ----------
+        name : str
+            The enrolled speaker.
+        recording : str, optional
+            The `id` of the one recording to remove. The speaker goes with their last.
+
+        Raises
+        ------
+        VoxkinError
+            With the code `unknown_speaker`, if nobody has that name or they have no such recording.
+        """
+        with self._contents.writing() as state:
+            withdraw(state, name, recording)
         self._searcher.forget()
         self._contents.file.empty_log()
 

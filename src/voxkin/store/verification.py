@@ -6,8 +6,9 @@ import numpy as np
 
 from voxkin.audio.signal import Source
 from voxkin.model.band import Role
+from voxkin.model.comparing import concluded
 from voxkin.model.decision import Decision, decide, voided
-from voxkin.model.model import Model, checked_rate, concluded
+from voxkin.model.model import Model, checked_rate
 from voxkin.model.voiceprint import Voiceprint
 from voxkin.model.voices import Reading, Voice, Voices
 from voxkin.store import rows

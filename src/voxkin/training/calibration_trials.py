@@ -39,6 +39,7 @@ class Excerpts(NamedTuple):
     across_sessions: bool  # or else a target may be two parts of one recording
     pairs: dict[str, Pairs]  # by their pair of bands, in the order of their tests
     mean_conditions: dict[str, Array]
+    names: set[str]  # of the speakers
 
     def labels(self, pairs: Pairs) -> Array:
         """Whether each trial is a target."""
@@ -92,6 +93,7 @@ def take_excerpts(
         across_sessions,
         {bands: pairs.where(trials) for bands, trials in by_bands.items()},
         _mean_conditions(excerpts),
+        {each.speaker for each in utterances},
     )
 
 

@@ -8,8 +8,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from voxkin.arrays import Array
+from voxkin.backend.pairs import Pairs
 from voxkin.backend.ratios import bounded
 from voxkin.evaluation.metrics import measure
+from voxkin.evaluation.validation import Validation, label_digest
 from voxkin.model.gallery import Gallery
 from voxkin.model.model import Model
 from voxkin.model.voiceprint import Voiceprint
@@ -21,6 +23,7 @@ type Method = Literal["kept", "neighbors", "refitted"]
 MIN_SPEAKERS = 5
 _MOST_PEOPLE = 100  # that a model keeps
 _MOST_CHECKED = 60_000  # impostor trials
+_MOST_OUTLINED = 5000
 
 
 class Candidate(NamedTuple):
@@ -51,7 +54,8 @@ def recalibrate(
     speakers = excerpts.speakers[np.column_stack(pairs := excerpts.pairs[bands])]
     labels = speakers[:, 0] == speakers[:, 1]
     if bands not in model.calibrations:
-        return _refitted(model, excerpts, bands, name, np.ones_like(labels)), None
+        fitted = _refitted(model, excerpts, bands, name, np.ones_like(labels))
+        return _validated(fitted, excerpts, bands, name, pairs), None
     impostors = np.random.default_rng(0).random(len(labels)) < _MOST_CHECKED / len(labels)
     if not excerpts.across_sessions:  # halves are needed for targets, but nobody enrols one
         impostors &= np.isin(pairs.enroll, _longest(excerpts, bands))
@@ -62,7 +66,25 @@ def recalibrate(
     for new in _new(model, excerpts, bands, name, checked):
         if _is_better(new, best, allowed, noise):
             best = new
-    return best, old
+    return _validated(best, excerpts, bands, name, pairs.where(checked)), old
+
+
+def _validated(
+    best: Candidate, excerpts: Excerpts, bands: str, name: str, pairs: Pairs
+) -> Candidate:
+    """The model keeps a record of these trials, for its reports."""
+    model, earlier = best.model, best.model.validations.get(bands)
+    some = pairs.where(np.arange(0, len(pairs.test), 1 + len(pairs.test) // _MOST_OUTLINED))
+    evidence = Gallery(model, excerpts.voiceprints).score(excerpts.voiceprints, some).evidence
+    validation = replace(
+        Validation.of(name, best.llrs, best.labels, excerpts.speakers[pairs.enroll]),
+        across_sessions=excerpts.across_sessions,
+        speakers=tuple(
+            sorted({*map(label_digest, excerpts.names), *(earlier.speakers if earlier else ())})
+        ),
+        ranges=evidence.ranges,
+    )
+    return best._replace(model=replace(model, validations=model.validations | {bands: validation}))
 
 
 def _is_better(new: Candidate, old: Candidate, allowed: float, noise: float) -> bool:
