@@ -7,6 +7,7 @@ network hears about 70 hours of speech, which takes 45 minutes on two cores.
 """
 
 import argparse
+from collections import defaultdict
 from pathlib import Path
 
 import msgspec
@@ -14,8 +15,8 @@ import numpy as np
 from cast import cast
 from msgspec.structs import replace
 from neighbors import print_left_out, simulate, with_neighbors
-from population_calibration import calibrated
-from populations import Group, gather
+from population_calibration import calibrated, left_out
+from populations import POPULATIONS, Group, gather
 
 import voxkin
 from voxkin.embedders.hub import as_pinned
@@ -37,6 +38,16 @@ def with_impostors(model: voxkin.Model, groups: list[Group]) -> voxkin.Model:
     return replace(model, calibrations=changed)
 
 
+def print_left_out_alone(model: voxkin.Model, groups: list[Group]) -> None:
+    """The most false accepts of each real population, under a calibration that left it out."""
+    worst = defaultdict(float)
+    for each, llrs in zip(groups, left_out(groups, model.calibrations), strict=True):
+        if each.source in POPULATIONS and (~each.labels).sum() > 1000:
+            rate = np.mean(llrs[~each.labels] >= model.calibrations[each.bands].threshold(0.01))
+            worst[each.source] = max(worst[each.source], rate)
+    print(", ".join(f"{name} {rate:.2%}" for name, rate in worst.items()))
+
+
 def rounded(values: np.ndarray) -> list:
     return np.vectorize(lambda value: float(f"{value:.4g}"))(values).tolist()
 
@@ -56,4 +67,5 @@ if __name__ == "__main__":
         builtin = voxkin.Model.load().identity
         figures = Figures(builtin, similarities(network), model.calibrations, model.validations)
         figures_path(pinned.name).write_bytes(msgspec.json.encode(figures, enc_hook=rounded))
+        print_left_out_alone(model, groups)
         print_left_out(stores)

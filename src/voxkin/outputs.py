@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from voxkin import filetypes
-from voxkin.errors import OutputError, SettingsError
+from voxkin.errors import OutputError
 from voxkin.files import STANDARD, PathLike, atomic_write, writing_errors
 
 _MAX_LINKS = 40  # as Linux follows
@@ -69,13 +69,6 @@ def reserve(path: PathLike, *, model: bool = False) -> None:
             raise OutputError(f"{name}: two of this run's outputs would be written to it")
         ledger.outputs[identity] = name
         ledger.reserved.add(name)
-
-
-def reserve_report(path: PathLike) -> None:
-    """As `reserve`, for a page."""
-    reserve(path)
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise SettingsError(f"{path}: a report's name must end in .html")
 
 
 @contextmanager

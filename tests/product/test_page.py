@@ -20,8 +20,8 @@ expect.set_options(timeout=30_000)
 # Each browser's own fake microphone is wrapped, so that a test can see what is still on.
 WATCH_MICROPHONE = """
 window.tracks = [];
-const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
-navigator.mediaDevices.getUserMedia = async (wanted) => {
+const devices = navigator.mediaDevices ?? {}, open = devices.getUserMedia?.bind(devices);
+devices.getUserMedia = async (wanted) => {
   if (window.blocked) throw new DOMException("Permission denied", "NotAllowedError");
   const stream = await open(wanted);
   tracks.push(...stream.getTracks());

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 import voxkin
 from voxkin.errors import EnrollmentError, StoreError
+from voxkin.store import rows
 from voxkin.store.packing import pack
 from voxkin.store.sketches import sketches
 
@@ -208,3 +209,23 @@ def test_a_voiceprint_is_small_and_decides_as_the_exact_one(tmp_path, clips):
     for test in clips["john-2"], clips["cori-2"]:
         expected = store.model.compare(exact, test).llr
         assert store.verify("john", test).llr == pytest.approx(expected, abs=0.3)
+
+
+def test_one_recording_can_be_removed_again(cli, clips, tmp_path):
+    store = voxkin.Store(tmp_path / "people.db")
+    store.enroll("John", clips["john-1"])
+    before = store.verify("John", clips["john-2"])
+    store.enroll("John", clips["cori-1"], force=True)
+    with store._contents.reading() as (database, _, index):
+        *_, wrong = rows.packed(database, index.enrolled(database, "John")).values()
+    first, second = (each.id for each in store.recordings("John"))
+    assert second in cli("speakers", "John", "--store", store.path)[1]
+    for unknown in "", second[:4]:
+        with pytest.raises(voxkin.VoxkinError, match="has no recording"):
+            store.remove("John", recording=unknown)
+    assert wrong[500:540] in store.path.read_bytes()
+    assert cli("remove", "John", "--recording", second, "--store", store.path)[0] == 0
+    assert wrong[500:540] not in store.path.read_bytes()
+    assert store.verify("John", clips["john-2"]) == before
+    store.remove("John", recording=first)
+    assert not store.speakers()

@@ -53,8 +53,7 @@ def show_decision(result: voxkin.Decision, as_json: bool, choice: str = "--perso
     "compare known-1.wav known-2.wav call.wav:B@10-40 --json",
     "compare a.wav b.wav --model campplus --report case.html",
 )
-@click.argument("a", nargs=-1, required=True)
-@click.argument("b")
+@click.argument("audio", nargs=-1, required=True, metavar="A... B")
 @options.model
 @options.channel
 @options.person("--person-a", "A")
@@ -71,12 +70,15 @@ def show_decision(result: voxkin.Decision, as_json: bool, choice: str = "--perso
 @options.metadata
 @options.as_json
 def compare(
-    a: tuple[str, ...], b: str, person_a: Any, person_b: Any, as_json: bool, **others: Any
+    audio: tuple[str, ...], person_a: Any, person_b: Any, as_json: bool, **others: Any
 ) -> int:
     """Are A and B the same speaker? A may be several recordings of one known speaker.
 
     It exits with 0 (accept), 1 (reject) or 3 (inconclusive).
     """
+    *a, b = audio
+    if not a:
+        raise click.UsageError("give two recordings: the known one, and then the questioned one")
     case = {name: others.pop(name) for name in ("validation", "key", "metadata")}
     others["people"] = person_a, person_b
     if report := others.pop("report"):

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from voxkin.arguments import explained
-from voxkin.audio.reading import rereadable
+from voxkin.audio.reading import describe, rereadable
 from voxkin.audio.signal import Source
 from voxkin.errors import ModelError, SettingsError
 from voxkin.evaluation import plots
@@ -27,7 +27,7 @@ from voxkin.model.model import Model, as_model, checked_rate
 from voxkin.model.strength import SCALE, strength, times
 from voxkin.model.voices import Person, Reading
 from voxkin.model.weighing import OWN_POPULATION
-from voxkin.outputs import checked_run, reserve_report
+from voxkin.outputs import checked_run, reserve
 from voxkin.reports import document
 from voxkin.reports.checks import list_warnings, rescored
 from voxkin.reports.document import facts_table, figure, paragraph, section
@@ -93,7 +93,7 @@ def report_case(
     VoxkinError
         If a file cannot be read or written, or the model is not calibrated.
     """
-    reserve_report(path)
+    reserve(path)
     if (validation is None) != (key is None):
         raise SettingsError("a validation needs both its scores and its key")
     if not (loaded := as_model(model)).calibrations or loaded.bands[0].kind is FEATURES:
@@ -102,6 +102,8 @@ def report_case(
     rate, reading = checked_rate(loaded, false_accept_rate), Reading(channel=channel)
     found = compared(loaded, sources, asked, reading, people, without, rate)
     provenance = document.model_facts(loaded, model)
+    if without is not None:
+        provenance["Left out"] = f"the person who speaks in {describe(without)}"
     own = record = loaded.validations.get(found.scored.bands(0))
     warnings: list[str] = []
     if validation is not None:

@@ -85,7 +85,7 @@ def _few_errors(keyed: Keyed, eer: float) -> Iterator[str]:
         )
     elif (errors := eer * min(targets, len(keyed.labels) - targets)) < _ERRORS_NEEDED:
         yield (
-            f"The EER rests on about {max(round(errors), 1)} errors of one kind. Under "
+            f"The EER rests on very few errors of one kind: about {max(round(errors), 1)}. Under "
             f"{_ERRORS_NEEDED} leave it uncertain by over 30% of its value."
         )
 
@@ -99,9 +99,9 @@ def _reused(keyed: Keyed, model: Model | None) -> Iterator[str]:
     speakers = {keyed.facts[name].speaker for name in names & keyed.facts.keys()} - {""}
     if again := sorted(each for each in speakers if label_digest(each) in used):
         yield (
-            f"{len(again):,} of the {len(speakers):,} speakers have the label of someone in the "
-            f"calibration, such as {', '.join(again[:3])}. If they are the same people, the "
-            "figures are too good: validate on others."
+            f"Speakers with the label of someone in the calibration: {len(again):,} of "
+            f"{len(speakers):,}, such as {', '.join(again[:3])}. If they are the same people, the "
+            "figures are too good, so validate on others."
         )
     elif model.calibrations and not model.validations:
         yield "The model has no record of its calibration's speakers, so they may be among these."

@@ -12,6 +12,7 @@ from typing import Any
 
 from voxkin import artifact
 from voxkin.embedders.hub import names_network
+from voxkin.errors import SettingsError
 from voxkin.evaluation import plots
 from voxkin.files import PathLike
 from voxkin.markup import html_table
@@ -28,6 +29,8 @@ _BANDS = {"8000": "telephone", "16000": "wideband", "features": "features"}
 
 def write_document(path: PathLike, title: str, parts: Iterable[str]) -> None:
     """The parts are HTML, as this module's functions give it."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise SettingsError(f"{path}: a report's name must end in .html")
     style = Path(__file__).with_name("style.css").read_text("utf-8")
     head = f"{_HEAD}<style>{style}</style><title>{escape(title)}</title><h1>{escape(title)}</h1>"
     with open_output(path) as page:

@@ -10,7 +10,7 @@ from voxkin.evaluation.keyed import Key, Scores, is_path, line_up, named
 from voxkin.evaluation.metrics import DEFAULT_COSTS, Costs
 from voxkin.evaluation.plots import det_figure, save_figure
 from voxkin.files import PathLike
-from voxkin.outputs import checked_run, reserve, reserve_report
+from voxkin.outputs import checked_run, reserve
 
 if TYPE_CHECKING:
     from voxkin.model.model import Model
@@ -74,10 +74,8 @@ def evaluate(
     >>> voxkin.evaluate("scores.txt", "key.txt").eer
     0.0
     """
-    if det:
-        reserve(det)
-    if report:
-        reserve_report(report)
+    for output in filter(None, [det, report]):
+        reserve(output)
     keyed = line_up(named([scores_path]), key_path, metadata)
     ((result, _),) = evaluations(keyed, costs, resamples, seed)
     if det:

@@ -91,7 +91,7 @@ def _is_better(new: Candidate, old: Candidate, allowed: float, noise: float) -> 
     """Keeping to the `allowed` false accepts comes first, and then losing no customer.
 
     `noise` is the relative error of a Cllr. A refit may fit its few speakers by luck, so it must
-    win by that much. Neighbours fit nothing, so it is enough that they accept more and do not lose.
+    win by that much. Neighbours fit nothing, so they may lose a little if they accept more.
     """
     new_rate, old_rate = (each.accepted(targets=False) for each in (new, old))
     if new_rate is None or old_rate is None:
@@ -99,7 +99,7 @@ def _is_better(new: Candidate, old: Candidate, allowed: float, noise: float) -> 
     if max(new_rate, old_rate) > allowed:
         return new_rate < old_rate
     gain = (new.accepted(targets=True) or 0) - (old.accepted(targets=True) or 0)
-    slack = -noise if new.method == "refitted" else noise * (gain > 0)
+    slack = -noise if new.method == "refitted" else min(noise, 2 * gain)
     return gain >= 0 and new.cllr < (1 + slack) * old.cllr
 
 

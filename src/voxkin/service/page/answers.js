@@ -51,7 +51,7 @@ function decision({ task, name, about }, result) {
   }
   const [likelier, other] = llr > 0 ? sides : sides.toReversed();
   const times = strength(llr) ? `${atBound ? "at least " : ""}${odds(llr)} times` : "about";
-  const bar = threshold === null ? "" : ` Accepting takes ${odds(threshold)} to 1 for ${sides[0]}.`;
+  const bar = threshold === null ? "" : ` The threshold for accepting is ${odds(threshold)}.`;
   return [
     heading(support(llr, sides), result),
     paragraph(`What was heard is ${times} as likely with ${likelier} as with ${other}.${bar}`),

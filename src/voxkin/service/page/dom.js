@@ -28,9 +28,8 @@ export function setAvailable(button, isAvailable) {
 }
 
 export function onPress(button, action) {
-  button.addEventListener("click", ({ detail }) => {
-    const isSecondClick = detail > 1;
-    if (!isSecondClick && button.getAttribute("aria-disabled") !== "true") action();
+  button.addEventListener("click", () => {
+    if (button.getAttribute("aria-disabled") !== "true") action();
   });
 }
 

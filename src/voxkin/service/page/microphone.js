@@ -4,6 +4,7 @@ import { changeClip, loadClip } from "./clips.js";
 import { NO_CLIP, state, update } from "./state.js";
 
 export const MAX_SECONDS = 60;
+const DOUBLE_PRESS_MS = 500;
 const UNTOUCHED = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
 const PROBLEMS = new Map([
   ["NotAllowedError", "The microphone is blocked. Allow it for this page, beside the browser's address, or choose a file."],
@@ -13,8 +14,11 @@ const PROBLEMS = new Map([
 const INSECURE = "Browsers allow a microphone only on localhost or over HTTPS. Open the page that way, or choose a file.";
 
 let take = null; // the devices and samples of the recording under way, which cannot be drawn
+let lastPress = -Infinity;
 
 export function toggleRecording(slot) {
+  if (performance.now() - lastPress < DOUBLE_PRESS_MS) return;
+  lastPress = performance.now();
   return take ? stopRecording({ keep: true }) : startRecording(slot);
 }
 
@@ -42,6 +46,7 @@ async function startRecording(slot) {
   } catch (error) {
     if (take !== mine) return;
     stopRecording({ keep: false });
+    lastPress = -Infinity;
     const other = `The microphone could not be started (${error.name}). Try again, or choose a file.`;
     changeClip(slot, { problem: isSecureContext ? (PROBLEMS.get(error.name) ?? other) : INSECURE });
   }
