@@ -29,9 +29,11 @@ def examples(page):
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples(page, corpus, tmp_path):
     (tmp_path / "src").symlink_to(ROOT / "src")
-    (tmp_path / "speakers").mkdir()
-    for folder in sorted(corpus.parent.glob("*/"))[:20]:
-        (tmp_path / "speakers" / folder.name).symlink_to(folder)
+    people = sorted(corpus.parent.glob("*/"))
+    for name, folders in ("speakers", people[:10]), ("others", people[10:16]):
+        (tmp_path / name).mkdir()
+        for folder in folders:
+            (tmp_path / name / folder.name).symlink_to(folder)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     for language, blocks in groupby(examples(page), lambda block: block[0]):
         program = "".join(text for _, text in blocks)

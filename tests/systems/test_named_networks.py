@@ -9,6 +9,7 @@ from pathlib import Path
 import huggingface_hub
 import networks
 import pytest
+from huggingface_hub import constants
 from msgspec.structs import replace
 
 import voxkin
@@ -42,12 +43,13 @@ def hub(monkeypatch, tmp_path):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.requests = {}, []
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        address, constants = f"http://127.0.0.1:{server.server_port}", huggingface_hub.constants
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
         template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "ENDPOINT", address)
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 30)
         monkeypatch.setenv("VOXKIN_CACHE", str(tmp_path / "cache"))
         monkeypatch.chdir(tmp_path)
         yield server

@@ -1,4 +1,4 @@
-"""Ratios in words, on the scale of ENFSI's guideline for evaluative reporting (2015)."""
+"""Ratios in words, in steps of ten as is usual in forensic reports."""
 
 import math
 

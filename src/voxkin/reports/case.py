@@ -1,7 +1,4 @@
-"""The strength of the evidence in one case, with all that it rests on. It gives no verdict.
-
-It follows the consensus on validation of Morrison et al. (Science & Justice, 2021).
-"""
+"""The strength of the evidence in one case, with all that it rests on. It gives no verdict."""
 
 import math
 from collections.abc import Iterable, Iterator
