@@ -182,7 +182,7 @@ def vq_map(folder: Path) -> Stage:
         return centroids
 
     return Stage(
-        lambda: adapt(codebook, frames, Adaptation(12, 2)).means,
+        lambda: adapt(codebook, frames, Adaptation(12, 2, fixed_point=True)).means,
         {"faiss": with_faiss},
         correlated(0.99),
     )
@@ -197,7 +197,7 @@ def gmm_map(folder: Path) -> Stage:
         return (sums[:, 1:] + 16 * gmm.means) / (sums[:, :1] + 16)
 
     return Stage(
-        lambda: adapt(gmm, frames, Adaptation()).means,
+        lambda: adapt(gmm, frames, Adaptation(fixed_point=True)).means,
         {"scikit-learn": with_scikit_learn},
         close(_PRUNED),
     )
@@ -269,7 +269,7 @@ def cmllr(folder: Path) -> Stage:
         assert fits[1] - fits[0] > 0.99 * (fits[2] - fits[0]), f"objectives {fits}"
         correlated(0.99)((ours - np.eye(47, 48)).ravel(), (theirs - np.eye(47, 48)).ravel())
 
-    settings = TransformSettings(prior_frames=0, sweeps=40)  # Kaldi's
+    settings = TransformSettings(prior_frames=0, sweeps=40, fixed_point=True)  # Kaldi's
     read = lambda: kaldi.read_matrices(folder / "all.out")[0]  # noqa: E731
     scripts = {"Kaldi": (script.format("all"), script.format("none"), read)}
     return Stage(lambda: estimate_cmllr(gmm, frames, settings).matrix, {}, check, scripts)

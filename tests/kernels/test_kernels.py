@@ -4,6 +4,7 @@ import os
 import platform
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -221,6 +222,6 @@ def test_narrower_registers(cpu, features, lanes):
     chosen = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}
     ask = [sys.executable, "-c", "from voxkin.kernels.vector import LANES; print(LANES)"]
     assert int(subprocess.check_output(ask, env=os.environ | chosen)) == lanes
-    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "not narrower"]
+    command = [sys.executable, "-m", "pytest", "-q", Path(__file__).parent, "-k", "not narrower"]
     done = subprocess.run(command, env=os.environ | chosen, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-3000:]

@@ -13,7 +13,7 @@ from voxkin import (
     estimate_mllr_covariance,
 )
 from voxkin.mixtures.training import em_step
-from voxkin.training.speaker_adaptive import adaptive_round
+from voxkin.training.speaker_adaptive import adaptive_round, adaptive_training
 
 CONVERGED = TransformSettings(prior_frames=0, passes=15)
 
@@ -73,3 +73,12 @@ def test_the_likelihood_does_not_fall_over_adaptive_training(gmm, draw):
         )
     assert all(later > earlier - 1e-4 for earlier, later in pairwise(fits))
     assert fits[-1] > fits[0] + 1
+
+
+def test_adaptive_training_stops_once_a_round_gains_too_little(gmm, draw):
+    shards = [partial(np.asarray, distortion(seed)(draw(600))) for seed in range(3)]
+    settings = TransformSettings(prior_frames=0)
+    means = [adaptive_training(gmm, shards, settings, n, 1, 0).means for n in range(1, 9)]
+    for tolerance, rounds in (1e3, [1]), (0.1, range(2, 8)), (1e-9, [8]):
+        found = adaptive_training(gmm, shards, settings, 8, 1, tolerance).means
+        assert any(np.array_equal(found, means[n - 1]) for n in rounds)

@@ -7,9 +7,11 @@ from sklearn.decomposition import KernelPCA
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.svm import SVC
 
+import voxkin
 from voxkin.backend.comparers import Cosine, Svm
 from voxkin.backend.normalization import Cohort, Normalization, Normalized
 from voxkin.backend.pairs import Pairs, merge
+from voxkin.backend.projections import polynomial_kernel
 from voxkin.backend.vectors import VectorScorer
 from voxkin.embedders.ivector import centered_statistics
 from voxkin.embedders.polynomial import monomial_sums
@@ -123,3 +125,24 @@ def test_summaries_merge_by_their_seconds_in_any_order():
     parts = list(abs(noise(5, 7)))
     assert_array_equal(merge(parts), merge(parts[::-1]))
     assert_allclose(merge([np.float32([1, 4]), np.float32([3, 8])]), [4, 7])
+
+
+def test_the_papers_range_and_kernel_are_settings():
+    vectors = noise(50, 80)
+    assert_allclose(abs(fit_min_max(vectors, 1)(vectors)).max(axis=0), 1 / 80, rtol=1e-4)
+    u = vectors @ vectors.T
+    assert_allclose(
+        polynomial_kernel(vectors, vectors, (2, 0, 1)), 2 * u + u**3, rtol=1e-4, atol=1e-3
+    )
+
+
+def test_a_cohort_can_come_from_a_corpus_of_its_own(synthetic_corpus, tmp_path):
+    people = voxkin.read_corpus(synthetic_corpus)
+    rows = (f"{it.recording}@0-4,{it.speaker},{it.gender}" for it in people[16:30:2])
+    (cohort := tmp_path / "cohort.csv").write_text("\n".join(["path,speaker,gender", *rows]))
+    settings = {"components": 8, "cohort_corpus": str(cohort), "by_channel": False}
+    scorers = (
+        voxkin.train(people[:16], "gmm-tnorm", settings=settings).bands[0].subsystems["gmm"].scorers
+    )
+    assert [len(scorers[gender].cohort.seconds) for gender in "fm"] == [4, 3]
+    assert scorers["f"].cohort.seconds.max() <= 4

@@ -21,6 +21,7 @@ CASES = [(name, None, {}) for name in SYSTEMS if name != "embeddings"]
 CASES += [
     ("cmllr-fusion", "paper", {}),
     ("vq-map", None, {"features": "plp", "normalization": "warp", "norm": "s", "top": 20}),
+    ("vq-map", None, {"integer": True, "norm": "z"}),
     ("gmm-map", None, {"variances": True, "direction": "backward", "norm": "z", "pitch": True}),
     (
         "cmllr-svm",

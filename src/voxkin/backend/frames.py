@@ -11,6 +11,7 @@ from voxkin.backend.pairs import Pairs, groups, summary
 from voxkin.frontend.cepstra import FRAME_RATE
 from voxkin.frontend.frames import AnyFrontEnd
 from voxkin.kernels import hard, soft
+from voxkin.kernels.fixed import NONE
 from voxkin.kernels.shortlist import Shortlist, mean_scores, shortlist
 from voxkin.kernels.vector import aligned, round_up
 from voxkin.mixtures.adaptation import Adaptation, Mixture, map_statistics, map_update
@@ -78,7 +79,9 @@ class FrameScorer(Component, frozen=True, tag="frames"):
 
     def _probe(self, frames: Array) -> Probe:
         table = self.background.table
-        best = shortlist(frames, table, self.shortlist) if self.shortlist else None
+        gmm = self.background if self.adaptation.fixed_point else None
+        fixed = gmm.fixed if isinstance(gmm, DiagonalGmm) else NONE
+        best = shortlist(frames, table, self.shortlist, fixed) if self.shortlist else None
         unchanged = aligned(1, len(table), round_up(self._terms))
         return Probe(frames, best, self._mean_scores(frames, best, unchanged, np.zeros(1, int))[0])
 

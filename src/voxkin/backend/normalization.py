@@ -10,6 +10,7 @@ from voxkin.arrays import Array
 from voxkin.artifact import Component
 from voxkin.backend.comparers import Cosine
 from voxkin.backend.frames import FrameScorer
+from voxkin.backend.integer import IntegerScorer
 from voxkin.backend.pairs import Pairs
 from voxkin.backend.vectors import VectorScorer
 from voxkin.frontend.frames import AnyFrontEnd
@@ -94,7 +95,7 @@ class _Side(NamedTuple):
 class Normalized(Component, frozen=True, tag="normalized"):
     """A `Scorer` that standardises the scores of another by those that the cohort gets."""
 
-    scorer: FrameScorer | VectorScorer
+    scorer: FrameScorer | IntegerScorer | VectorScorer
     settings: Normalization
     cohort: Cohort
 

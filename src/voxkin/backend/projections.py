@@ -63,24 +63,29 @@ class Linear(Component, frozen=True, tag="linear"):
 
 
 class KernelPca(Component, frozen=True, tag="kernel-pca"):
-    """With the kernel u + u², where u is the dot product, scaled to about 1. Of full rank."""
+    """With a polynomial kernel of u, the dot product scaled to about 1. Of full rank."""
 
     support: Array  # (impostors, dims), divided by their mean squared length
     row_means: Array  # of the impostors' kernel matrix
     axes: Array  # (impostors, impostors − 1)
+    kernel: tuple[float, ...] = (1, 1)  # the weights of u, u² and so on
 
     def __call__(self, vectors: Array) -> Array:
         """The coordinates on the kernel's principal axes."""
         # The axes are orthogonal to a constant, so the other two centring terms vanish.
-        components: Array = (quadratic_kernel(vectors, self.support) - self.row_means) @ self.axes
+        kernel = polynomial_kernel(vectors, self.support, self.kernel)
+        components: Array = (kernel - self.row_means) @ self.axes
         return components
 
 
 type Projection = UnitLength | Rescale | Nap | Linear | KernelPca
 
 
-def quadratic_kernel(vectors: Array, support: Array) -> Array:
-    """u + u², for every pair of a vector and a support vector."""
+def polynomial_kernel(vectors: Array, support: Array, weights: tuple[float, ...]) -> Array:
+    """Σ wₙuⁿ from n = 1, for every pair of a vector and a support vector."""
     u: Array = vectors @ support.T
-    u += u * u
-    return u
+    total = weights[-1] * u
+    for weight in weights[-2::-1]:
+        total += weight
+        total *= u
+    return total

@@ -10,9 +10,9 @@ from voxkin.kernels.algebra import gaussian_moments
 from voxkin.mixtures.gmm import DiagonalGmm
 
 
-def centered_statistics(gmm: DiagonalGmm, frames: Array) -> Array:
+def centered_statistics(gmm: DiagonalGmm, frames: Array, fixed_point: bool = False) -> Array:
     """Each component's n, and then each one's (f − nµ) / σ."""
-    statistics = gmm.statistics(frames)
+    statistics = gmm.statistics(frames, fixed_point=fixed_point)
     centered = (statistics.first - statistics.counts * gmm.means) * gmm.variances**-0.5
     return np.concatenate([statistics.counts, centered], axis=None, dtype=np.float32)
 
@@ -27,10 +27,11 @@ class IvectorExtractor(Embedder, frozen=True, tag="ivector"):
 
     gmm: DiagonalGmm
     loadings: Array  # T: (components, dims, rank)
+    fixed_point: bool = False
 
     def __call__(self, frames: Array) -> Array:
         """The i-vector."""
-        return self.means(centered_statistics(self.gmm, frames)[None]).ravel()
+        return self.means(centered_statistics(self.gmm, frames, self.fixed_point)[None]).ravel()
 
     def means(self, statistics: Array) -> Array:
         """The i-vectors of many segments, at a fraction of the cost of each alone."""

@@ -8,11 +8,21 @@ from pathlib import Path
 from typing import Any, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 # Kernels allocate nothing, so they need no reference counts. Sums may be reordered and fused.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
 _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import its whole compiler, which is a quarter of a short run.
+
+        That also starts its allocator, which kernels never call.
+        """
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
@@ -21,7 +31,7 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     function.__qualname__ += f"_{_SOURCES:08x}"
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # neither the install nor the user's cache folder is writable
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 

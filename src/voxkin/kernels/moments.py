@@ -7,7 +7,7 @@ import numpy as np
 from voxkin.arrays import Array
 from voxkin.kernels.blocks import four_products
 from voxkin.kernels.compiler import kernel
-from voxkin.kernels.simd import item, load, load_block, store
+from voxkin.kernels.simd import fma, item, load, load_block, splat_block, store
 from voxkin.kernels.sums import Sums, flush, new_sums
 from voxkin.kernels.vector import BLOCK, LANES, aligned, packed, round_up
 
@@ -41,7 +41,7 @@ def _triangle_places(size: int) -> Array:
 def _pair_moments(
     weights: Array, frames: Array, frame: Array, left: Array, products: Array, sums: Sums
 ) -> None:
-    recent = sums.recent
+    recent, zero = sums.recent, splat_block(0.0)
     for start in range(0, len(frames), _CHUNK):
         count = min(_CHUNK, len(frames) - start)
         for t in range(count):
@@ -55,7 +55,9 @@ def _pair_moments(
                     store(products, (t, i * (i + 1) // 2 + j), product)
         for p in range(0, recent.shape[1], BLOCK):
             for m in range(0, len(recent), 4):
-                a, b, c, d = four_products(left, m, products, p, count)
+                a, b, c, d = four_products(
+                    left, m, products, p, 0, count, (zero, zero, zero, zero), fma
+                )
                 store(recent, (m, p), load_block(recent, (m, p)) + a)
                 store(recent, (m + 1, p), load_block(recent, (m + 1, p)) + b)
                 store(recent, (m + 2, p), load_block(recent, (m + 2, p)) + c)

@@ -27,7 +27,7 @@ def correlation_peaks(
 
     Frame t compares the `window` samples from `first + t·hop` on with those a lag later.
     """
-    tried = round_up(len(lags) + 2, 4)  # a neighbour on each side tells a peak from a slope
+    tried = round_up(len(lags) + 2, 8)  # a neighbour on each side tells a peak from a slope
     peaks = np.empty((3, round_up(count)), np.float32)
     columns = aligned(round_up(window + lags.start + tried), LANES)
     scratch = aligned(LANES * hop + len(columns)), columns, aligned(tried, LANES)
@@ -57,18 +57,25 @@ def _decimate(
 
 @inline
 def _correlate(columns: Array, window: int, shortest: int, curve: Array) -> None:
-    for n in range(0, len(curve), 4):
+    """Eight lags at a time keep both multipliers busy. Half of them slide through registers."""
+    for n in range(0, len(curve), 8):
         lag = shortest + n
-        a = b = c = d = splat(0.0)
+        a = b = c = d = e = f = g = h = splat(0.0)
         p, q, r = load(columns, (lag, 0)), load(columns, (lag + 1, 0)), load(columns, (lag + 2, 0))
         for i in range(window):
             x, s = load(columns, (i, 0)), load(columns, (i + lag + 3, 0))
             a, b, c, d = fma(x, p, a), fma(x, q, b), fma(x, r, c), fma(x, s, d)
+            e, f = (
+                fma(x, load(columns, (i + lag + 4, 0)), e),
+                fma(x, load(columns, (i + lag + 5, 0)), f),
+            )
+            g, h = (
+                fma(x, load(columns, (i + lag + 6, 0)), g),
+                fma(x, load(columns, (i + lag + 7, 0)), h),
+            )
             p, q, r = q, r, s
-        store(curve, (n, 0), a)
-        store(curve, (n + 1, 0), b)
-        store(curve, (n + 2, 0), c)
-        store(curve, (n + 3, 0), d)
+        for place, total in enumerate((a, b, c, d, e, f, g, h)):
+            store(curve, (n + place, 0), total)
 
 
 @kernel

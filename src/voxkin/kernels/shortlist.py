@@ -7,6 +7,7 @@ import numpy as np
 from voxkin.arrays import Array
 from voxkin.kernels.blocks import Workspace, expand, score_block, workspace
 from voxkin.kernels.compiler import kernel
+from voxkin.kernels.fixed import NONE, FixedTable
 from voxkin.kernels.simd import (
     LOWEST,
     exp,
@@ -33,11 +34,11 @@ class Shortlist(NamedTuple):
     scores: Array  # the same shape
 
 
-def shortlist(frames: Array, weights: Array, size: int) -> Shortlist:
+def shortlist(frames: Array, weights: Array, size: int, fixed: FixedTable = NONE) -> Shortlist:
     """Find the best `size` components for each frame."""
     shape = min(size, len(weights)), round_up(len(frames), BLOCK)
     best = Shortlist(np.empty(shape, np.uint32), aligned(*shape))
-    _shortlist(packed(frames), workspace(frames, weights), aligned(BLOCK), best)
+    _shortlist(packed(frames), workspace(frames, weights, fixed), aligned(BLOCK), best)
     return best
 
 
@@ -94,20 +95,22 @@ def _mean_scores(
     totals: Array,
 ) -> None:
     places = len(best.scores)
-    for m in range(len(models)):
-        change = changes[models[m]]
+    for model in range(len(models)):
+        change = changes[models[model]]
         for start in range(0, len(rows), LANES):
             top = splat(LOWEST)
             for place in range(places):
-                components = best.components[place, offset + start :]
-                for t in range(0, LANES, 2):  # two frames at once halve the cost of the short loop
-                    one = two = splat(0.0)
-                    first, second = int(components[t]), int(components[t + 1])
-                    for d in range(0, rows.shape[1], LANES):
-                        one = fma(load(rows, (start + t, d)), load(change, (first, d)), one)
-                        two = fma(load(rows, (start + t + 1, d)), load(change, (second, d)), two)
-                    store(scratch, (t, 0), one)
-                    store(scratch, (t + 1, 0), two)
+                for t in range(0, LANES, 4):  # four frames at once share the cost of the short loop
+                    a = b = c = d = splat(0.0)
+                    at, chosen = start + t, best.components[place, offset + start + t :]
+                    j, k, m, n = int(chosen[0]), int(chosen[1]), int(chosen[2]), int(chosen[3])
+                    for i in range(0, rows.shape[1], LANES):
+                        a = fma(load(rows, (at, i)), load(change, (j, i)), a)
+                        b = fma(load(rows, (at + 1, i)), load(change, (k, i)), b)
+                        c = fma(load(rows, (at + 2, i)), load(change, (m, i)), c)
+                        d = fma(load(rows, (at + 3, i)), load(change, (n, i)), d)
+                    for lane, total in enumerate((a, b, c, d)):
+                        store(scratch, (t + lane, 0), total)
                 score = load(best.scores, (place, offset + start)) + row_sums(scratch, (0, 0))
                 store(scratch, (LANES + place, 0), score)
                 top = maximum(score, top)
@@ -118,4 +121,4 @@ def _mean_scores(
                 top = top + log(total)
             store(scratch, (0, 0), top)
             for t in range(LANES):
-                totals[m, t] += scratch[0, t] if rows[start + t, 0] else 0  # padding has z = 0
+                totals[model, t] += scratch[0, t] if rows[start + t, 0] else 0  # padding has z = 0

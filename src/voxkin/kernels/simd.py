@@ -1,7 +1,8 @@
 """The vector operations that kernels are written in.
 
 Callers leave out `builder`, and give an array and an index tuple for each pointer:
-`store(sums, (k, 0), fma(load(rows, (t, 0)), weight, total))`. Nothing checks bounds.
+`store(sums, (k, 0), fma(load(rows, (t, 0)), weight, total))`. Nothing checks bounds. Loads,
+sums and comparisons serve integers too, so a kernel is compiled for whatever its arrays hold.
 """
 
 import math
@@ -17,16 +18,23 @@ from voxkin.kernels.vector import BLOCK, LANES, Vector, VectorType, broadcast, o
 
 LOWEST = -1e30  # stands in for −∞, and survives being multiplied by zero
 _LN2 = math.log(2)
-_ROUNDER = 1.5 * 2**23  # adding it leaves no bits for a fraction
+ROUNDER = 1.5 * 2**23  # adding it leaves no bits for a fraction
 
-operation(overloads=operator.add)(lambda builder, a, b: builder.fadd(a, b))
+operation(overloads=operator.add)(
+    lambda builder, a, b: (builder.add if _is_whole(a) else builder.fadd)(a, b)
+)
 operation(overloads=operator.sub)(lambda builder, a, b: builder.fsub(a, b))
 operation(overloads=operator.mul)(lambda builder, a, b: builder.fmul(a, b))
 operation(overloads=operator.truediv)(lambda builder, a, b: builder.fdiv(a, b))
 
 
+def _is_whole(vector: Any) -> bool:
+    return isinstance(vector.type.element, ir.IntType)
+
+
 def _read(builder: Any, pointer: Any, lanes: int) -> Any:
-    return builder.load(builder.bitcast(pointer, VectorType(lanes).llvm.as_pointer()), align=4)
+    kind = ir.VectorType(pointer.type.pointee, lanes)
+    return builder.load(builder.bitcast(pointer, kind.as_pointer()), align=4)
 
 
 def _call(builder: Any, name: str, *vectors: Any) -> Any:
@@ -57,16 +65,22 @@ def load(builder: Any, pointer: Any) -> Any:
     return _read(builder, pointer, LANES)
 
 
-@operation(VectorType(BLOCK))
+@operation(lambda array: VectorType(BLOCK, array.dtype))
 def load_block(builder: Any, pointer: Any) -> Any:
     """BLOCK elements, from `array[index]` on."""
     return _read(builder, pointer, BLOCK)
 
 
-@operation(types.float32)
+@operation(lambda array: array.dtype)
 def item(builder: Any, pointer: Any) -> Any:
     """`array[index]` without the test for a negative index."""
     return builder.load(pointer)
+
+
+@operation(lambda array: VectorType(BLOCK, array.dtype))
+def item_block(builder: Any, pointer: Any) -> Any:
+    """`array[index]` in each of BLOCK lanes."""
+    return broadcast(builder, builder.load(pointer), BLOCK)
 
 
 @operation(types.void)
@@ -88,9 +102,27 @@ def splat_block(builder: Any, scalar: Any) -> Any:
 
 
 @operation()
+def zeros_like(builder: Any, vector: Any) -> Any:
+    """0 in each lane."""
+    return ir.Constant(vector.type, None)
+
+
+@operation()
+def lowest_like(builder: Any, vector: Any) -> Any:
+    """`LOWEST`, or the least integer, in each lane."""
+    return ir.Constant(vector.type, -(2**31) if _is_whole(vector) else LOWEST)
+
+
+@operation()
 def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c."""
     return _call(builder, "fmuladd", a, b, c)
+
+
+@operation()
+def negated(builder: Any, vector: Any) -> Any:
+    """−x, which a multiply-add takes at no cost."""
+    return builder.fneg(vector)
 
 
 @operation()
@@ -102,13 +134,20 @@ def sqrt(builder: Any, vector: Any) -> Any:
 @operation()
 def if_greater(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """In each lane, `then` where a > b, and `otherwise` elsewhere."""
-    return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
+    compare = builder.icmp_signed if _is_whole(a) else builder.fcmp_ordered
+    return builder.select(compare(">", a, b), then, otherwise)
 
 
 @operation()
 def maximum(builder: Any, a: Any, b: Any) -> Any:
     """The greater in each lane."""
     return if_greater(builder, a, b, a, b)
+
+
+@operation()
+def minimum(builder: Any, a: Any, b: Any) -> Any:
+    """The lesser in each lane."""
+    return if_greater(builder, b, a, a, b)
 
 
 @operation(types.int64)
@@ -139,9 +178,13 @@ def prefetch(builder: Any, pointer: Any) -> None:
 def transpose(builder: Any, source: Any, stride: Any, target: Any, target_stride: Any) -> None:
     """Copy a square of LANES × LANES elements, rows to columns."""
     vectors = [_read(builder, row, LANES) for row in _square(builder, source, stride)]
-    for _ in range(LANES.bit_length() - 1):
-        even, odd = _unzip(builder, vectors)
-        vectors = even + odd
+    # Each round exchanges one bit of the row with that of the column, in one instruction a row.
+    for bit in (1 << n for n in range(LANES.bit_length() - 1)):
+        kept = [lane + (LANES - bit) * bool(lane & bit) for lane in range(LANES)]
+        for row in (row for row in range(LANES) if not row & bit):
+            two = vectors[row], vectors[row + bit]
+            vectors[row] = shuffle(builder, *two, kept)
+            vectors[row + bit] = shuffle(builder, *two, [lane + bit for lane in kept])
     for row, vector in zip(_square(builder, target, target_stride), vectors, strict=True):
         store(builder, row, vector)
 
@@ -159,7 +202,7 @@ def row_sums(builder: Any, square: Any) -> Any:
 
 @operation()
 def _times_power_of_two(builder: Any, x: Any, rounded: Any) -> Any:
-    """x·2ⁿ, given n + _ROUNDER, whose lowest bits are n: they are added to x's exponent."""
+    """x·2ⁿ, given n + ROUNDER, whose lowest bits are n: they are added to x's exponent."""
     shift = _integers(x, 23)
     bits, n = builder.bitcast(x, shift.type), builder.bitcast(rounded, shift.type)
     return builder.bitcast(builder.add(bits, builder.shl(n, shift)), x.type)
@@ -167,8 +210,8 @@ def _times_power_of_two(builder: Any, x: Any, rounded: Any) -> Any:
 
 @operation()
 def _whole(builder: Any, rounded: Any) -> Any:
-    """n, given n + _ROUNDER. In floats, the compiler would cancel the addition and the rounding."""
-    offset = _integers(rounded, int(np.float32(_ROUNDER).view(np.int32)))
+    """n, given n + ROUNDER. In floats, the compiler would cancel the addition and the rounding."""
+    offset = _integers(rounded, int(np.float32(ROUNDER).view(np.int32)))
     return builder.sitofp(builder.sub(builder.bitcast(rounded, offset.type), offset), rounded.type)
 
 
@@ -184,7 +227,7 @@ def _exponent(builder: Any, positive: Any) -> Any:
 def exp(x: Vector) -> Vector:
     """eˣ for x ≤ 0, to about 4e-6. It stops at e⁻⁶⁰, so that no product is denormal."""
     power = maximum(x, -60.0) * (1 / _LN2)
-    rounded = power + _ROUNDER
+    rounded = power + ROUNDER
     r = power - _whole(rounded)
     series = fma(fma(fma(0.00960041, r, 0.05591698), r, 0.24023719), r, 0.69312198)  # fits 2ʳ on ±½
     return _times_power_of_two(fma(series, r, 1.0), rounded)
@@ -194,7 +237,7 @@ def exp(x: Vector) -> Vector:
 def log(x: Vector) -> Vector:
     """ln x for normal, positive x: with x = m·2ⁿ, it is n·ln 2 + 2·artanh((m − 1) / (m + 1))."""
     whole = _exponent(x * math.sqrt(2))
-    mantissa = _times_power_of_two(x, _ROUNDER - whole)
+    mantissa = _times_power_of_two(x, ROUNDER - whole)
     s = (mantissa - 1.0) / (mantissa + 1.0)
     square = s * s
     return fma(whole, _LN2, s * fma(fma(fma(square, 2 / 7, 2 / 5), square, 2 / 3), square, 2.0))

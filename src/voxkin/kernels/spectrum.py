@@ -8,8 +8,10 @@ import numpy as np
 from voxkin.arrays import Array
 from voxkin.kernels.compiler import inline, kernel
 from voxkin.kernels.framing import cut_frames
-from voxkin.kernels.simd import fma, item, load, splat, store
-from voxkin.kernels.vector import LANES, aligned, packed, round_up
+from voxkin.kernels.simd import fma, item, load, negated, splat, store
+from voxkin.kernels.vector import LANES, Vector, aligned, packed, round_up
+
+type _Pair = tuple[Vector, Vector, Vector, Vector]  # of complex numbers
 
 
 class _Fourier(NamedTuple):
@@ -49,21 +51,54 @@ def _fourier(points: int) -> _Fourier:
 
 
 @inline
+def _butterfly(re: Vector, im: Vector, x: Vector, y: Vector, cos: float, sin: float) -> _Pair:
+    """u + wv and u − wv, with u = re + i·im and v = x + i·y. The second is 2u less the first."""
+    upper_re, upper_im = fma(y, -sin, fma(x, cos, re)), fma(y, cos, fma(x, sin, im))
+    return upper_re, upper_im, fma(re, 2.0, negated(upper_re)), fma(im, 2.0, negated(upper_im))
+
+
+@inline
 def _butterflies(data: Array, twiddles: Array) -> None:
+    """Two rounds at a time, which halves the loads and stores. An odd one comes first."""
     gap = 2
+    if len(data) & 0x55555555:  # a power of four
+        for a in range(0, len(data), 4):
+            re, im, x, y = (
+                load(data, (a, 0)),
+                load(data, (a + 1, 0)),
+                load(data, (a + 2, 0)),
+                load(data, (a + 3, 0)),
+            )
+            _put(data, a, 2, (re + x, im + y, re - x, im - y))
+        gap = 4
     while gap < len(data):
         step = len(data) // gap
         for j in range(gap // 2):
             cos, sin = item(twiddles, (j * step, 0)), item(twiddles, (j * step, 1))
-            for a in range(2 * j, len(data), 2 * gap):
-                re, im = load(data, (a, 0)), load(data, (a + 1, 0))
-                x, y = load(data, (a + gap, 0)), load(data, (a + gap + 1, 0))
-                turned_re, turned_im = fma(x, cos, y * -sin), fma(x, sin, y * cos)
-                store(data, (a, 0), re + turned_re)
-                store(data, (a + 1, 0), im + turned_im)
-                store(data, (a + gap, 0), re - turned_re)
-                store(data, (a + gap + 1, 0), im - turned_im)
-        gap *= 2
+            half_cos, half_sin = (
+                item(twiddles, (j * step // 2, 0)),
+                item(twiddles, (j * step // 2, 1)),
+            )
+            for a in range(2 * j, len(data), 4 * gap):
+                p, q, r, s = _turned(data, a, gap, cos, sin)
+                t, u, v, w = _turned(data, a + 2 * gap, gap, cos, sin)
+                _put(data, a, 2 * gap, _butterfly(p, q, t, u, half_cos, half_sin))
+                _put(data, a + gap, 2 * gap, _butterfly(r, s, v, w, half_sin, -half_cos))
+        gap *= 4
+
+
+@inline
+def _turned(data: Array, a: int, gap: int, cos: float, sin: float) -> _Pair:
+    re, im = load(data, (a, 0)), load(data, (a + 1, 0))
+    return _butterfly(re, im, load(data, (a + gap, 0)), load(data, (a + gap + 1, 0)), cos, sin)
+
+
+@inline
+def _put(data: Array, a: int, gap: int, pair: _Pair) -> None:
+    store(data, (a, 0), pair[0])
+    store(data, (a + 1, 0), pair[1])
+    store(data, (a + gap, 0), pair[2])
+    store(data, (a + gap + 1, 0), pair[3])
 
 
 @inline
@@ -77,6 +112,14 @@ def _power(data: Array, twiddles: Array, power: Array) -> None:
         re = fma(b + d, cos, fma(a - c, sin, a + c))
         im = fma(b + d, sin, fma(c - a, cos, b - d))
         store(power, (k, 0), fma(re, re, im * im) * 0.25)
+
+
+@inline
+def _sum(columns: Array, count: int) -> Vector:
+    a = b = c = splat(0.0)
+    for i in range(count):
+        a, b, c = b, c, a + load(columns, (i, 0))  # sums in turn do not wait for each other
+    return a + b + c
 
 
 @kernel
@@ -96,14 +139,12 @@ def _band_energies(
 ) -> None:
     for start in range(0, energies.shape[1], LANES):
         cut_frames(samples, start * hop, hop, span, columns)
-        offset = energy = splat(0.0)
-        for i in range(len(window)):
-            offset = offset + load(columns, (i, 0))
-        offset = offset * (remove_dc / len(window))
+        offset = _sum(columns, len(window) * (remove_dc > 0)) * (1 / len(window))
+        energy = other = splat(0.0)
         previous = load(columns, (0, 0)) - offset
         for i in range(len(window)):
             x = load(columns, (i, 0)) - offset
-            energy = fma(x, x, energy)
+            energy, other = other, fma(x, x, energy)
             store(data, (fourier.slots[i], 0), fma(previous, -preemphasis, x) * window[i])
             previous = x
         for i in range(len(window), len(data)):
@@ -115,4 +156,4 @@ def _band_energies(
             for k in range(edges[band, 0], edges[band, 1]):
                 total = fma(load(columns, (k, 0)), item(filters, (band, k)), total)
             store(energies, (band, start), total)
-        store(energies, (len(filters), start), energy)
+        store(energies, (len(filters), start), energy + other)

@@ -1,7 +1,8 @@
-"""A Numba type for a vector of float32, as wide as the processor's registers."""
+"""A Numba type for a vector of float32 or int32, as wide as the processor's registers."""
 
 import math
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,11 @@ from voxkin.arrays import Array
 type Vector = Any  # exists only inside compiled code
 
 _TARGET = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-_FEATURES = set(_TARGET.split(","))
-LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
+FEATURES = set(_TARGET.split(","))
+LANES = 16 if "+avx512f" in FEATURES else 8 if "+avx" in FEATURES else 4
 # A block spans several registers. Four blocks of sums must fit in half of the register file.
-BLOCK = LANES * (4 if _FEATURES & {"+avx512f", "+neon"} else 2)
+BLOCK = LANES * (4 if FEATURES & {"+avx512f", "+neon"} else 2)
+WIDE = 5 * LANES  # floats that a kernel keeps in registers together; rows of sums are multiples
 
 
 def round_up(count: int, multiple: int = LANES) -> int:
@@ -26,10 +28,10 @@ def round_up(count: int, multiple: int = LANES) -> int:
     return -(-count // multiple) * multiple
 
 
-def aligned(*shape: int) -> Array:
-    """Float32 zeros that start on a cache line: a load across two lines costs double."""
+def aligned(*shape: int, dtype: Any = np.float32) -> Array:
+    """Zeros of 32 bits that start on a cache line: a load across two lines costs double."""
     size = math.prod(shape)
-    memory = np.zeros(size + 16, np.float32)
+    memory = np.zeros(size + 16, dtype)
     start = -memory.ctypes.data % 64 // 4
     return memory[start : start + size].reshape(shape)
 
@@ -47,12 +49,13 @@ def packed(array: Array) -> Array:
 
 
 class VectorType(types.Type):  # type: ignore[misc]
-    """Numba's type for a vector of float32."""
+    """Numba's type for a vector."""
 
-    def __init__(self, lanes: int) -> None:
-        super().__init__(f"float32x{lanes}")
-        self.lanes = lanes
-        self.llvm = ir.VectorType(ir.FloatType(), lanes)
+    def __init__(self, lanes: int, element: Any = types.float32) -> None:
+        super().__init__(f"{element}x{lanes}")
+        self.lanes, self.element = lanes, element
+        scalar = ir.FloatType() if element == types.float32 else ir.IntType(32)
+        self.llvm = ir.VectorType(scalar, lanes)
 
 
 register_model(VectorType)(lambda manager, of: models.PrimitiveModel(manager, of, of.llvm))
@@ -66,14 +69,14 @@ def shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
 
 def broadcast(builder: Any, scalar: Any, lanes: int) -> Any:
     """A scalar in every lane."""
-    blank = ir.Constant(VectorType(lanes).llvm, ir.Undefined)
+    blank = ir.Constant(ir.VectorType(scalar.type, lanes), ir.Undefined)
     first = builder.insert_element(blank, scalar, ir.IntType(32)(0))
     return shuffle(builder, first, blank, [0] * lanes)
 
 
 def _operands(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
     """An array and its index become a pointer; beside a vector, numbers are broadcast."""
-    lanes = next((kind.lanes for kind in kinds if isinstance(kind, VectorType)), 0)
+    vector = next((kind for kind in kinds if isinstance(kind, VectorType)), None)
     operands, arguments = [], zip(kinds, values, strict=True)
     for kind, value in arguments:
         if isinstance(kind, types.Array):
@@ -82,9 +85,11 @@ def _operands(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
             array = context.make_array(kind)(context, builder, value)
             indices = cgutils.unpack_tuple(builder, index)
             value = cgutils.get_item_pointer(context, builder, kind, array, indices)
-        elif isinstance(kind, types.Float) or (lanes and isinstance(kind, types.Number)):
+        elif vector and isinstance(kind, types.Number):
+            element = context.cast(builder, value, kind, vector.element)
+            value = broadcast(builder, element, vector.lanes)
+        elif isinstance(kind, types.Float):
             value = context.cast(builder, value, kind, types.float32)
-            value = broadcast(builder, value, lanes) if lanes else value
         operands.append(value)
     return operands
 
@@ -92,13 +97,15 @@ def _operands(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
 def operation(returns: Any = None, *, overloads: Any = None) -> Callable[[Any], Any]:
     """Turn `emit(builder, *operands)` into a function, or an operator, for compiled code.
 
-    It returns the type `returns`, or else that of its vector argument.
+    It returns the type `returns`, or what that function makes of its first argument's type, or else
+    the type of its vector argument.
     """
 
     def register(emit: Any) -> Any:
         def generic(template: Any, kinds: Any, keywords: Any) -> Any:
             vector = next((kind for kind in kinds if isinstance(kind, VectorType)), None)
             result = vector if returns is None else returns
+            result = returns(kinds[0]) if isinstance(returns, FunctionType) else result
             return None if result is None else result(*map(types.unliteral, kinds))
 
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:

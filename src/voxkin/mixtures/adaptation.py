@@ -26,11 +26,14 @@ class Adaptation(Settings, frozen=True):
         How many times the frames are assigned, each time by the adapted model.
     variances
         Adapt a GMM's variances as well as its means.
+    fixed_point
+        Score frames against components in 16-bit integers, which is quicker and nearly the same.
     """
 
     relevance: Amount = 16.0
     iterations: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 1
     variances: bool = False
+    fixed_point: bool = False
 
 
 def adapt[Kind: Mixture](background: Kind, frames: Array, settings: Adaptation) -> Kind:
@@ -40,10 +43,11 @@ def adapt[Kind: Mixture](background: Kind, frames: Array, settings: Adaptation) 
 
 def map_statistics(background: Mixture, frames: Array, settings: Adaptation) -> Statistics:
     """The last iteration's statistics. The adapted model assigns; the prior stays the same."""
-    statistics = background.statistics(frames, squares=settings.variances)
+    options = {"squares": settings.variances, "fixed_point": settings.fixed_point}
+    statistics = background.statistics(frames, **options)
     for _ in range(settings.iterations - 1):
         adapted = map_update(background, statistics, settings.relevance)
-        statistics = adapted.statistics(frames, squares=settings.variances)
+        statistics = adapted.statistics(frames, **options)
     return statistics
 
 

@@ -10,6 +10,7 @@ from voxkin.arguments import explained
 from voxkin.arrays import Array, as_array, as_frames
 from voxkin.kernels import soft
 from voxkin.kernels.algebra import sweep_rows
+from voxkin.kernels.fixed import NONE
 from voxkin.kernels.moments import pair_moments, symmetric
 from voxkin.mixtures.gmm import DiagonalGmm
 from voxkin.settings import Amount, Settings, Size
@@ -30,6 +31,8 @@ class TransformSettings(Settings, frozen=True):
         The number of EM passes. Posteriors are computed anew in each.
     sweeps : int
         How many times the rows are updated in each pass.
+    fixed_point : bool
+        Score frames against components in 16-bit integers, which is quicker and nearly the same.
     """
 
     structure: Literal["full", "block", "diagonal"] = "full"
@@ -37,6 +40,7 @@ class TransformSettings(Settings, frozen=True):
     prior_frames: Amount = 500.0
     passes: Annotated[int, msgspec.Meta(ge=1, le=100)] = 1
     sweeps: Size = 40
+    fixed_point: bool = False
 
     def mask(self, dims: int) -> Array:
         """Find which coefficients of [A, b] are free.
@@ -207,7 +211,9 @@ def estimate_cmllr(
     for done in range(settings.passes):
         # Posteriors come from the transformed frames, and statistics from the original ones.
         moved = transform(frames) if done or start else frames
-        expected = soft.expected_weights(moved, gmm.table)
+        expected = soft.expected_weights(
+            moved, gmm.table, gmm.fixed if settings.fixed_point else NONE
+        )
         targets, precisions = expected[:, 1 : 1 + dims], -2 * expected[:, 1 + dims :]
         statistics = RowStatistics.of(frames, targets, precisions, len(frames)) + prior
         transform = statistics.maximize(transform, settings.mask(dims), settings.sweeps)

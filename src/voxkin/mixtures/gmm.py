@@ -10,7 +10,11 @@ from voxkin.arguments import explained
 from voxkin.arrays import Array, as_array, as_frames
 from voxkin.artifact import Component
 from voxkin.kernels import soft
+from voxkin.kernels.fixed import NONE, FixedTable, fixed_table
 from voxkin.mixtures.statistics import Statistics
+
+_DEVIATIONS = 4.5
+_TOLERANCE = 0.05  # of a log-likelihood
 
 
 @explained
@@ -60,6 +64,14 @@ class DiagonalGmm(Component, frozen=True, tag="gmm"):
         columns = [np.log(self.weights) - spread / 2, linear, -0.5 / self.variances]
         return np.column_stack(columns).astype(np.float32)
 
+    @cached_property
+    def fixed(self) -> FixedTable:
+        """The table in fixed point, for frames that lie within some deviations of a mean."""
+        squares = self.weights @ (self.means**2 + self.variances)
+        ranges = (abs(self.means) + _DEVIATIONS * np.sqrt(self.variances)).max(axis=0)
+        sizes = np.r_[squares**0.5, squares * 3**0.5], np.r_[ranges, ranges**2]
+        return fixed_table(self.table, *sizes, _TOLERANCE)
+
     def scores(self, frames: Array) -> Array:
         """Compute the log-likelihood of each frame.
 
@@ -75,7 +87,9 @@ class DiagonalGmm(Component, frozen=True, tag="gmm"):
         """
         return soft.share(as_frames(frames), self.table)[0]
 
-    def statistics(self, frames: Array, *, squares: bool = False) -> Statistics:
+    def statistics(
+        self, frames: Array, *, squares: bool = False, fixed_point: bool = False
+    ) -> Statistics:
         """Compute the Baum-Welch statistics of some frames.
 
         Parameters
@@ -84,6 +98,8 @@ class DiagonalGmm(Component, frozen=True, tag="gmm"):
             (frames, dims).
         squares : bool
             Sum the squares of the frames too.
+        fixed_point : bool
+            Search in 16-bit integers, which is quicker and nearly the same.
 
         Returns
         -------
@@ -91,5 +107,6 @@ class DiagonalGmm(Component, frozen=True, tag="gmm"):
             Its `counts`, `first` and `second` have a row for each component. Statistics add.
         """
         dims = (frames := as_frames(frames)).shape[1]
-        likelihoods, sums = soft.share(frames, self.table, 1 + (1 + squares) * dims)
+        fixed = self.fixed if fixed_point else NONE
+        likelihoods, sums = soft.share(frames, self.table, 1 + (1 + squares) * dims, fixed)
         return Statistics(sums, dims, float(likelihoods.sum(dtype=np.float64)))

@@ -1,6 +1,7 @@
 """The papers' parts, for use alone on arrays.
 
 The kernels work in single precision, so frames are first moved to lie around zero.
+Searches are exact.
 """
 
 from typing import Any
@@ -174,7 +175,9 @@ def score_frames(
 def _trained(train: Any, frames: Array, chosen: dict[str, Any]) -> Any:
     centered, center = _centered(frames)
     with parallel.running_on():
-        return _moved(train(in_memory(centered), _checked(MixtureSettings(), chosen)), center)
+        return _moved(
+            train(in_memory(centered), _checked(MixtureSettings(fixed_point=False), chosen)), center
+        )
 
 
 def _centered(frames: Array, mixture: Mixture | None = None) -> tuple[Array, Array]:

@@ -41,6 +41,8 @@ class MixtureSettings(Settings, frozen=True):
         How many frames are drawn, evenly, from the recordings. 0 takes them all.
     seed
         The seed of the random choices.
+    fixed_point
+        Score frames against components in 16-bit integers, which is quicker and nearly the same.
     """
 
     components: Size = 64
@@ -48,6 +50,7 @@ class MixtureSettings(Settings, frozen=True):
     em_iterations: Rounds = 10
     max_frames: Count = 600_000
     seed: Count = 0
+    fixed_point: bool = True
 
 
 def in_memory(frames: Array) -> list[Shard]:
@@ -56,22 +59,24 @@ def in_memory(frames: Array) -> list[Shard]:
     return [partial(np.asarray, frames[start : start + SHARD_FRAMES]) for start in starts]
 
 
-def gather(mixture: Mixture, shards: Sequence[Shard], *, squares: bool = False) -> Statistics:
+def gather(
+    mixture: Mixture, shards: Sequence[Shard], fixed_point: bool = False, *, squares: bool = False
+) -> Statistics:
     """The mixture's statistics over all the shards."""
-    return parallel.total(partial(_shard_statistics, mixture, squares), shards)
+    return parallel.total(partial(_shard_statistics, mixture, squares, fixed_point), shards)
 
 
-def kmeans_step(codebook: Codebook, shards: Sequence[Shard]) -> Codebook:
+def kmeans_step(codebook: Codebook, shards: Sequence[Shard], fixed_point: bool = True) -> Codebook:
     """Move each centroid to the mean of its frames."""
-    statistics = gather(codebook, shards)
+    statistics = gather(codebook, shards, fixed_point)
     if statistics.counts.min() < _STARVED:  # splitting needs the spread, which costs another pass
-        return Codebook(_estimate(gather(codebook, shards, squares=True)).means)
+        return Codebook(_estimate(gather(codebook, shards, fixed_point, squares=True)).means)
     return Codebook(statistics.first / statistics.counts)
 
 
-def em_step(mixture: Mixture, shards: Sequence[Shard]) -> DiagonalGmm:
+def em_step(mixture: Mixture, shards: Sequence[Shard], fixed_point: bool = True) -> DiagonalGmm:
     """The GMM that best fits the frames, as `mixture` assigns them."""
-    return _estimate(gather(mixture, shards, squares=True))
+    return _estimate(gather(mixture, shards, fixed_point, squares=True))
 
 
 def train_codebook(shards: Sequence[Shard], settings: MixtureSettings) -> Codebook:
@@ -89,27 +94,26 @@ def train_codebook(shards: Sequence[Shard], settings: MixtureSettings) -> Codebo
         worst = np.argsort(-distortion, kind="stable")[: size - len(distortion)]
         codebook = Codebook(_split(clusters, worst, random).means)
         for _ in range(_SPLIT_ITERATIONS - 1):
-            codebook = kmeans_step(codebook, next(shares))
-        clusters = em_step(codebook, next(shares))
+            codebook = kmeans_step(codebook, next(shares), settings.fixed_point)
+        clusters = em_step(codebook, next(shares), settings.fixed_point)
     codebook = Codebook(clusters.means)
     for _ in parallel.steps(settings.kmeans_iterations, "k-means"):
-        codebook = kmeans_step(codebook, next(shares))
+        codebook = kmeans_step(codebook, next(shares), settings.fixed_point)
     return codebook
 
 
 def train_gmm(shards: Sequence[Shard], settings: MixtureSettings) -> DiagonalGmm:
     """Start from a codebook, and refine it by EM."""
-    gmm = em_step(train_codebook(shards, settings), shards)
+    gmm = em_step(train_codebook(shards, settings), shards, settings.fixed_point)
     shares, rough = _shares(shards, settings.components), settings.em_iterations - _FULL_PASSES
-    return refine(
-        gmm, [next(shares) if n < rough else shards for n in range(settings.em_iterations)]
-    )
+    passes = [next(shares) if n < rough else shards for n in range(settings.em_iterations)]
+    return refine(gmm, passes, settings.fixed_point)
 
 
-def refine(gmm: DiagonalGmm, passes: Sequence[Sequence[Shard]]) -> DiagonalGmm:
+def refine(gmm: DiagonalGmm, passes: Sequence[Sequence[Shard]], fixed_point: bool) -> DiagonalGmm:
     """One EM iteration over each list of shards."""
     for step in parallel.steps(len(passes), "EM"):
-        gmm = em_step(gmm, passes[step])
+        gmm = em_step(gmm, passes[step], fixed_point)
     return gmm
 
 
@@ -120,8 +124,10 @@ def _shares(shards: Sequence[Shard], components: int) -> Iterator[Sequence[Shard
     return cycle([shards[start::count] for start in range(count)])
 
 
-def _shard_statistics(mixture: Mixture, squares: bool, shard: Shard) -> Statistics:
-    return mixture.statistics(shard(), squares=squares)
+def _shard_statistics(
+    mixture: Mixture, squares: bool, fixed_point: bool, shard: Shard
+) -> Statistics:
+    return mixture.statistics(shard(), squares=squares, fixed_point=fixed_point)
 
 
 def _estimate(statistics: Statistics) -> DiagonalGmm:

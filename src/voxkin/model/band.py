@@ -8,6 +8,7 @@ import numpy as np
 from voxkin.arrays import Array
 from voxkin.artifact import Component
 from voxkin.backend.frames import FrameScorer
+from voxkin.backend.integer import IntegerScorer
 from voxkin.backend.normalization import Normalized
 from voxkin.backend.pairs import merge, summary
 from voxkin.backend.vectors import VectorScorer
@@ -27,7 +28,9 @@ CONDITION, CONSISTENCY, GENDER = "context", "consistency", "gender"
 class Subsystem(Component, frozen=True):
     """One of the scorers whose scores a model fuses. It may differ by gender."""
 
-    scorers: dict[str, FrameScorer | VectorScorer | Normalized]  # "f" and "m", or POOLED
+    scorers: dict[
+        str, FrameScorer | IntegerScorer | VectorScorer | Normalized
+    ]  # "f" and "m", or POOLED
     direction: Direction
 
     @property

@@ -1,7 +1,8 @@
 """Fitting the projections and the comparer that follow an embedder."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
+import msgspec
 import numpy as np
 
 from voxkin.arrays import Array
@@ -13,11 +14,11 @@ from voxkin.backend.projections import (
     Projection,
     Rescale,
     UnitLength,
-    quadratic_kernel,
+    polynomial_kernel,
 )
 from voxkin.backend.vectors import AnyEmbedder, VectorScorer
 from voxkin.errors import DataError, SettingsError
-from voxkin.settings import Count, Fraction, Positive, Settings
+from voxkin.settings import Amount, Count, Fraction, Positive, Settings
 from voxkin.training.scatter import LabelledVectors, group_means
 
 _MAX_DENSE_DIMS = 4096  # whitening, LDA and PLDA hold a square matrix of this side
@@ -44,8 +45,12 @@ class BackEnd(Settings, frozen=True):
         How far the within-speaker covariance is moved towards a sphere.
     kernel_pca
         Apply kernel PCA at full rank.
+    kernel
+        Its kernel, as the weights of u, u² and so on, where u is the dot product scaled to about 1.
     min_max
         Scale each dimension by its range in the training data.
+    min_max_power
+        With D dimensions, that range becomes ±1/D to this power. A higher one needs a higher cost.
     scoring
         How two vectors are compared.
     svm_cost
@@ -60,7 +65,9 @@ class BackEnd(Settings, frozen=True):
     lda: Count = 0
     shrinkage: Fraction = 0.1
     kernel_pca: bool = False
+    kernel: Annotated[tuple[Amount, ...], msgspec.Meta(min_length=1, max_length=8)] = (1.0, 1.0)
     min_max: bool = False
+    min_max_power: Fraction = 0.5
     scoring: Literal["cosine", "plda", "svm"] = "cosine"
     svm_cost: Positive = 1000.0
 
@@ -87,9 +94,9 @@ def fit_back_end(embedder: AnyEmbedder, data: LabelledVectors, settings: BackEnd
     if settings.length_norm and len(projections) > 2:
         add(UnitLength())
     if settings.kernel_pca:
-        add(fit_kernel_pca(data.vectors))
+        add(fit_kernel_pca(data.vectors, settings.kernel))
     if settings.min_max:
-        add(fit_min_max(data.vectors))
+        add(fit_min_max(data.vectors, settings.min_max_power))
     comparer: Comparer = Cosine()
     if settings.scoring == "plda":
         comparer = fit_plda(data, settings.shrinkage)
@@ -124,22 +131,22 @@ def fit_whitening(data: LabelledVectors, shrinkage: float, dimensions: int = 0) 
     return Linear(axes[:, : dimensions or None].astype(np.float32))
 
 
-def fit_kernel_pca(vectors: Array) -> KernelPca:
+def fit_kernel_pca(vectors: Array, weights: tuple[float, ...] = (1, 1)) -> KernelPca:
     """All the principal axes of the vectors in the kernel's space."""
     support = vectors / np.float32(np.vdot(vectors, vectors) / len(vectors))
-    kernel = quadratic_kernel(vectors, support).astype(np.float64)
+    kernel = polynomial_kernel(vectors, support, weights).astype(np.float64)
     means = kernel.mean(axis=0)
     values, axes = np.linalg.eigh(kernel - means - means[:, None] + means.mean())
     real = values > values[-1] * 1e-6  # centring leaves one direction empty
     axes = axes[:, real] / np.sqrt(values[real])
-    return KernelPca(support, means.astype(np.float32), axes.astype(np.float32))
+    return KernelPca(support, means.astype(np.float32), axes.astype(np.float32), weights)
 
 
-def fit_min_max(vectors: Array) -> Rescale:
-    """Into ±1/√D. The paper's ±1/D is the same hard-margin machine, with scores near −1."""
+def fit_min_max(vectors: Array, power: float = 0.5) -> Rescale:
+    """Into ±1/Dᵖ. A hard margin gives the same scores at any power."""
     low, high = vectors.min(axis=0), vectors.max(axis=0)
     spans = np.maximum(high - low, 1e-2 * np.median(high - low) + 1e-30)
-    return Rescale((low + high) / 2, 2 / spans / len(spans) ** 0.5)
+    return Rescale((low + high) / 2, 2 / spans / len(spans) ** power)
 
 
 def fit_plda(data: LabelledVectors, shrinkage: float) -> Plda:

@@ -9,8 +9,9 @@ from voxkin.backend.frames import FrameScorer
 from voxkin.backend.normalization import Cohort, Normalization, Normalized
 from voxkin.backend.vectors import VectorScorer
 from voxkin.errors import DataError
+from voxkin.frontend.inputs import FEATURES, TELEPHONE
 from voxkin.training.recipe import SubsystemRecipe, VectorRecipe
-from voxkin.training.scan import ScannedUtterance
+from voxkin.training.scan import ScannedUtterance, as_calls, scan_corpus
 from voxkin.training.segments import Segmentation, Segments, gather_segments
 from voxkin.training.training_set import TrainingSet
 
@@ -28,6 +29,9 @@ def fit_with_cohort(
     settings = recipe.cohort
     if settings.norm == "none":
         return recipe.fit(training_set)
+    if recipe.cohort_corpus:
+        cohort = _separate(recipe, training_set)
+        return with_cohort(recipe.fit(training_set), cohort, settings)
     speakers = list(training_set.by(lambda utterance: utterance.speaker))
     cohort = training_set
     if isinstance(recipe, VectorRecipe) and recipe.backend.scoring == "svm":
@@ -45,6 +49,19 @@ def with_cohort(
     """The scorer, normalised by a cohort from these recordings."""
     cohort = _cohort(scorer, training_set.through(scorer.frontend), settings)
     return Normalized(scorer, settings, cohort)
+
+
+def _separate(recipe: SubsystemRecipe, training_set: TrainingSet) -> TrainingSet:
+    """The recipe's corpus, in the training set's band, and of its gender where that is given."""
+    kind, cache = training_set.kind, training_set.cache
+    found = scan_corpus(
+        recipe.cohort_corpus, None, cache, features=kind is FEATURES, skip_bad=False
+    )
+    found = [each for each in found if each.kind.narrower(kind) is kind]
+    if len(genders := {each.gender for each in training_set.utterances}) == 1 and recipe.by_gender:
+        alike = [each for each in found if each.gender in genders]
+        found = alike if len(alike) >= _MIN_SIZE else found
+    return replace(training_set, utterances=as_calls(found, cache) if kind is TELEPHONE else found)
 
 
 def _cohort(

@@ -29,11 +29,14 @@ class SubsystemRecipe(Settings, frozen=True):
         Train one scorer for women and one for men. The enrolment's gender picks between them.
     direction
         Score the test against the enrolment's model, or the reverse, or take the mean of both.
+    cohort_corpus
+        A corpus of other speakers to take the cohort from. By default it is the training data.
     """
 
     frontend: FrontEndSettings = FrontEndSettings()
     cohort: Normalization = Normalization()
     by_gender: bool = False
+    cohort_corpus: str = ""
     direction: Direction = "forward"
 
     takes: ClassVar[Collection[InputKind]] = tuple(InputKind)

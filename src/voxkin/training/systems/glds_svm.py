@@ -43,4 +43,4 @@ def _sums_and_squares(shard: Shard) -> Array:
 
 def recipe(kind: InputKind) -> Recipe:
     """On the paper's 47 features."""
-    return Recipe({"glds": GldsSvm(plp.front_end(kind))}, paper=plp.PAPER)
+    return Recipe({"glds": GldsSvm(plp.front_end(kind))}, paper=plp.PAPER | plp.SVM_PAPER)

@@ -9,7 +9,7 @@ from voxkin.mixtures.gmm import DiagonalGmm
 from voxkin.mixtures.training import MixtureSettings
 from voxkin.settings import Count
 from voxkin.training.recipe import Recipe, SubsystemRecipe, background_gmm
-from voxkin.training.systems.vq_map import front_end
+from voxkin.training.systems.vq_map import PAPER, front_end
 from voxkin.training.training_set import TrainingSet
 
 
@@ -26,7 +26,7 @@ class GmmMap(SubsystemRecipe, frozen=True):
 
     mixture: MixtureSettings = MixtureSettings()
     by_channel: bool = False
-    adaptation: Adaptation = Adaptation(relevance=16, iterations=1)
+    adaptation: Adaptation = Adaptation(relevance=16, iterations=1, fixed_point=True)
     shortlist: Count = 5
 
     def fit(self, training_set: TrainingSet) -> FrameScorer:
@@ -41,4 +41,4 @@ class GmmMap(SubsystemRecipe, frozen=True):
 
 def recipe(kind: InputKind) -> Recipe:
     """The paper's settings, with a shortlist."""
-    return Recipe({"gmm": GmmMap(front_end(kind))}, paper={"shortlist": 0})
+    return Recipe({"gmm": GmmMap(front_end(kind))}, paper=PAPER)

@@ -17,6 +17,6 @@ def recipe(kind: InputKind) -> Recipe:
         by_gender=True,
         mixture=MixtureSettings(components=384),
         by_channel=True,
-        adaptation=Adaptation(iterations=3),
+        adaptation=Adaptation(iterations=3, fixed_point=True),
     )
-    return Recipe({"gmm": subsystem}, paper=plp.PAPER)
+    return Recipe({"gmm": subsystem}, paper=plp.PAPER | plp.GMM_PAPER)

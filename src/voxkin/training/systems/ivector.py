@@ -3,12 +3,15 @@
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
+
 from voxkin.arrays import Array
 from voxkin.backend.normalization import Normalization
 from voxkin.embedders.ivector import IvectorExtractor, centered_statistics
 from voxkin.frontend.cepstra import Spectrum
 from voxkin.frontend.frames import FrontEndSettings
 from voxkin.frontend.inputs import WIDEBAND, InputKind
+from voxkin.mixtures.gmm import DiagonalGmm
 from voxkin.mixtures.training import MixtureSettings
 from voxkin.training.back_end import BackEnd
 from voxkin.training.recipe import Recipe, VectorRecipe, background_gmm
@@ -29,19 +32,23 @@ class Ivector(VectorRecipe, frozen=True):
     def fit_embedder(self, training_set: TrainingSet) -> IvectorExtractor:
         """Train the GMM, and then the extractor on the statistics of segments."""
         gmm = background_gmm(training_set, self.mixture)
-        segments = training_set.segments(partial(centered_statistics, gmm), self.segmentation)
+        segments = training_set.segments(self._statistics(gmm), self.segmentation)
         shards = [
             partial(_statistics, shard, len(gmm.means) + gmm.means.size) for shard in segments
         ]
         training = partial(
             train_extractor, training_set.frontend, gmm, shards, self.factors, self.mixture.seed
         )
-        return training_set.stage(IvectorExtractor, training, gmm, self.segmentation, self.factors)
+        found = training_set.stage(IvectorExtractor, training, gmm, self.segmentation, self.factors)
+        return replace(found, fixed_point=self.mixture.fixed_point)
 
     def embed(self, embedder: Any, training_set: TrainingSet) -> LabelledVectors:
         """Many segments at once, from their statistics."""
-        statistics = partial(centered_statistics, embedder.gmm)  # cached since the training
+        statistics = self._statistics(embedder.gmm)  # cached since the training
         return training_set.vectors(statistics, self.segmentation, then=embedder.means)
+
+    def _statistics(self, gmm: DiagonalGmm) -> partial[Array]:
+        return partial(centered_statistics, gmm, fixed_point=self.mixture.fixed_point)
 
 
 def _statistics(shard: SegmentShard, size: int) -> Array:

@@ -6,7 +6,18 @@ from voxkin.frontend.inputs import WIDEBAND, InputKind
 from voxkin.frontend.voicing import VadSettings
 
 # Every step of the paper's pipeline. Defaults leave out what did not help on development data.
-PAPER = {"feature_mapping": True, "normalization": "warp", "direction": "both", "low_hz": 0}
+PAPER = {
+    "low_hz": 0,
+    "high_hz": 3800,
+    "hangover": 0,
+    "feature_mapping": True,
+    "normalization": "warp",
+    "direction": "both",
+}
+GMM_PAPER = {"fixed_point": False, "cohort_seconds": 300}
+# In a range of ±1/D, the margin stays hard only at D times the cost.
+SVM_PAPER = {"min_max_power": 1, "svm_cost": 1e7}
+CMLLR_PAPER = {"fixed_point": False, "passes": 4, "adaptive_frames": 0}
 
 
 def front_end(kind: InputKind) -> FrontEndSettings:

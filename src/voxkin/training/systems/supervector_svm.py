@@ -22,7 +22,7 @@ class Supervectors(VectorRecipe, frozen=True):
     """
 
     mixture: MixtureSettings = MixtureSettings(components=128)
-    adaptation: Adaptation = Adaptation(relevance=6)
+    adaptation: Adaptation = Adaptation(relevance=6, fixed_point=True)
     quiet_weight: Fraction = 1.0
 
     def fit_embedder(self, training_set: TrainingSet) -> Supervector:
@@ -39,4 +39,7 @@ def recipe(kind: InputKind) -> Recipe:
         segmentation=Segmentation(max_segments=3198),
         backend=BackEnd(scoring="svm"),
     )
-    return Recipe({"supervector": subsystem}, paper={**plp.PAPER, "min_max": True})
+    return Recipe(
+        {"supervector": subsystem},
+        paper=plp.PAPER | plp.SVM_PAPER | {"min_max": True, "fixed_point": False},
+    )
