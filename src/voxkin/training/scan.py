@@ -163,7 +163,10 @@ def _scan_batch(cache: Cache, batch: Sequence[Utterance]) -> list[ScannedUtteran
 def _scan(cache: Cache, utterance: Utterance) -> ScannedUtterance | VoxkinError:
     try:
         origin = _Origin(utterance.recording, file_version(utterance.recording.path))
-        measures = cache.tree(("scan", origin), _Measures, partial(_measure, cache, origin))
+        if origin.recording.holds_features:  # which are as quick to read as the cache
+            measures = _measure(cache, origin)
+        else:
+            measures = cache.tree(("scan", origin), _Measures, partial(_measure, cache, origin))
     except (AudioError, DataError) as error:
         return error.detached()
     return ScannedUtterance(*astuple(utterance), version=origin.version, **measures._asdict())

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, BinaryIO
 
-import numpy as np
 import soundfile
 from msgspec.structs import replace
 
 from voxkin.audio.reading import read_audio
 from voxkin.audio.signal import Given
 from voxkin.cache import Cache
+from voxkin.data.archives import entry_bytes
 from voxkin.data.corpus import Utterance
 from voxkin.data.recording import Recording
 from voxkin.errors import AudioError, DataError
@@ -38,27 +39,42 @@ def scanned(
 
 def _spooled(utterances: Sequence[Utterance], folder: Path, skip_bad: bool) -> list[Utterance]:
     failures, kept = Failures([], skip_bad=skip_bad), []
-    for each in utterances:
-        try:
-            kept.append(replace(each, recording=_on_disk(each.recording, folder)))
-        except (AudioError, DataError) as error:
-            failures[each.recording] = error.detached()
+    with (folder / "arrays.ark").open("wb") as archive:
+        spool = _Spool(folder, archive)
+        for each in utterances:
+            try:
+                kept.append(replace(each, recording=spool.add(each.recording)))
+            except (AudioError, DataError) as error:
+                failures[each.recording] = error.detached()
     failures.settle()
     return kept
 
 
-def _on_disk(recording: Recording | Given, folder: Path) -> Recording:
-    if isinstance(recording, Recording):
-        return recording
-    if not hasattr(recording.source, "__array__"):
-        audio, path = read_audio(recording), folder / f"{recording}.wav"
-        soundfile.write(path, audio.samples, audio.rate, "FLOAT", format="RF64")
-        return Recording(str(path))
-    (features,) = read_input(recording, features=True)
-    assert isinstance(features, Features)
-    if features.rows.shape[1] > _WIDEST and len(features.rows) <= 2:
-        raise DataError(
-            f"{recording} looks like samples, which go with their rate: (samples, rate)"
-        )
-    np.save(path := folder / f"{recording}.npy", features.rows)
-    return Recording(str(path))
+@dataclass
+class _Spool:
+    """Matrices share one archive, since a file for each embedding costs more than its training."""
+
+    folder: Path
+    archive: BinaryIO
+    width: int = 0
+
+    def add(self, recording: Recording | Given) -> Recording:
+        if isinstance(recording, Recording):
+            return recording
+        if not hasattr(recording.source, "__array__"):
+            audio, path = read_audio(recording), self.folder / f"{recording}.wav"
+            soundfile.write(path, audio.samples, audio.rate, "FLOAT", format="RF64")
+            return Recording(str(path))
+        (features,) = read_input(recording, features=True)
+        assert isinstance(features, Features)
+        length, width = features.rows.shape
+        if width > _WIDEST and length <= 2:
+            raise DataError(
+                f"{recording} looks like samples, which go with their rate: (samples, rate)"
+            )
+        self.width = self.width or width
+        if width != self.width:
+            raise DataError(f"{recording}: has {width} columns, and the first has {self.width}")
+        entry = Recording(self.archive.name, offset=self.archive.tell())
+        self.archive.write(entry_bytes(features.rows))
+        return entry
