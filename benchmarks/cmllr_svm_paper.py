@@ -27,6 +27,8 @@ def main(data: Path, figures: Path) -> None:
     trials = DevList.read(data / "long.txt")
 
     def train(system: str, **settings):
+        if system == "gmm-tnorm":
+            settings["cohort_corpus"] = str(SHARED / "speech/crowd/crowd.csv")
         return voxkin.train(data / "train.csv", system, preset="paper", settings=settings)
 
     def row(name: str, scores) -> list[str]:

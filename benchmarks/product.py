@@ -3,6 +3,7 @@
 python benchmarks/product.py DATA [PART ...]
 """
 
+import io
 import os
 import subprocess
 import sys
@@ -16,22 +17,32 @@ import numpy as np
 import soundfile
 import soxr
 from lists import print_table
+from starlette.testclient import TestClient
 from work import timed
 
 import voxkin
 from voxkin import parallel
-from voxkin.audio.reading import read_audio
 from voxkin.data.trials import write_trials
-from voxkin.embedders.network import Network
-from voxkin.frontend.cepstra import static_features
-from voxkin.frontend.frames import Spectral
 from voxkin.frontend.inputs import WIDEBAND
-from voxkin.training.systems.neural import Neural
+from voxkin.service.app import create_app
 
 WATCHED = """
 import atexit, voxkin.cli
 atexit.register(lambda: print(open("/proc/self/status").read()))
 voxkin.cli.main()
+"""
+
+SHERPA = """
+import sys, numpy, sherpa_onnx, soundfile
+network, *paths = sys.argv[1:]
+settings = sherpa_onnx.SpeakerEmbeddingExtractorConfig(network, num_threads=2)
+extractor, vectors = sherpa_onnx.SpeakerEmbeddingExtractor(settings), []
+for path in paths:
+    samples, rate = soundfile.read(path, dtype="float32")
+    (stream := extractor.create_stream()).accept_waveform(rate, samples)
+    stream.input_finished()
+    vectors.append(extractor.compute(stream))
+print(numpy.dot(*vectors) / numpy.linalg.norm(vectors, axis=1).prod())
 """
 
 
@@ -66,6 +77,18 @@ def commands(data: Path, scratch: Path):
     yield process(
         "The same on its first run, compiling", "compare", a, b, NUMBA_CACHE_DIR=str(scratch)
     )
+    if network := os.environ.get("PEER_NETWORK"):
+        peer = partial(subprocess.check_output, [sys.executable, "-c", SHERPA, network, a, b])
+        yield [
+            "sherpa-onnx with CAM++, the same",
+            f"{min(timed(peer) for _ in range(5)):.2f} s",
+            "",
+        ]
+        cached = {"repeat": 3, "VOXKIN_CACHE": str(scratch / "cache")}
+        yield process(
+            "`--model campplus`", "compare", a, b, f"--model=campplus={network}", **cached
+        )
+    yield process("`compare --report`", "compare", a, b, "--report", scratch / "a.html", repeat=3)
     yield process("`enroll`, 20 s", "enroll", "one", a.with_name("enroll.wav"), *store, repeat=3)
     yield process("`verify`, 5 s", "verify", "one", b, *store, repeat=3)
 
@@ -102,15 +125,53 @@ def intake(data: Path, scratch: Path):
 
 
 def _peer() -> dict:
-    """The ONNX network that $PEER_NETWORK names, with 80 filter banks, from file to embedding."""
+    """The ONNX file of CAM++ that $PEER_NETWORK names, from audio to embedding."""
     if not (path := os.environ.get("PEER_NETWORK")):
         return {}
-    network = Network.fetch(path, Spectral(Neural().frontend))
+    return {"CAM++": partial(voxkin.embed, model=voxkin.Model.load(path))}
 
-    def embed(path: Path):
-        return network(static_features(read_audio(path), network.frontend.settings.spectrum)[1:].T)
 
-    return {"The peer": embed}
+def notebooks(data: Path, scratch: Path):
+    """Arrays in one process, at a usual size and at ten times that."""
+    random, run = np.random.default_rng(0), voxkin.Run(cache=scratch / "cache")
+    audio = [soundfile.read(each, dtype="float32") for each in clips(data)[:600]]
+
+    def row(name: str, function, *arguments, **options) -> list[str]:
+        return [name, f"{timed(partial(function, *arguments, **options)):.2f} s", ""]
+
+    voxkin.embed(audio[:2])
+    for count in 60, 600:
+        yield row(f"`embed`, {count} clips", voxkin.embed, audio[:count])
+        yield row(f"`score_all`, {count} clips", voxkin.score_all, audio[:count])
+    for count in 2000, 20_000:
+        speakers = np.arange(count) // 10
+        rows = random.normal(size=(count, 192))[speakers] + random.normal(size=(count, 192))
+        train = partial(voxkin.train, rows, labels=speakers, run=run)
+        yield row(f"`train`, {count:,} embeddings", train)
+        some = rows[: count // 5]
+        yield row(f"`score_all`, {len(some):,} embeddings", voxkin.score_all, some, model=train())
+    for count in 10**5, 10**6:
+        labels = np.arange(count) % 20 == 0
+        systems = list(random.normal(size=(3, count)) + 3 * labels)
+        yield row(f"`compare_systems`, 3 × {count:,}", voxkin.compare_systems, systems, labels)
+
+
+def uploads(data: Path, scratch: Path):
+    """What the page asks of the service for each clip."""
+    paths = sorted(data.glob("wide/long/*/*/enroll.wav"))
+    speech = np.concatenate([soundfile.read(each, dtype="int16")[0] for each in paths[:2]])
+    with TestClient(create_app(scratch / "page.db", "a long token")) as http:
+        for seconds in 10, 180, 1800:
+            soundfile.write(
+                file := io.BytesIO(), np.resize(speech, seconds * 16000), 16000, format="WAV"
+            )
+            sent = {
+                "files": {"audio": file.getvalue()},
+                "headers": {"Authorization": "Bearer a long token"},
+            }
+            for route in "overview", "listen":
+                took = timed(lambda r=route, s=sent: http.post(f"/v1/{r}", **s).raise_for_status())
+                yield [f"`/v1/{route}`, {seconds} s", f"{took:.2f} s", ""]
 
 
 def long_files(data: Path, scratch: Path):
@@ -222,6 +283,8 @@ PARTS = {
     for each in (
         commands,
         intake,
+        notebooks,
+        uploads,
         long_files,
         conversations,
         long_lists,
