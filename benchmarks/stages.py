@@ -181,10 +181,17 @@ def vq_map(folder: Path) -> Stage:
             centroids = (sums + 12 * prior) / (counts + 12)
         return centroids
 
+    def check(ours, theirs):  # the screen gives 0.3% of frames to a centroid that is nearly as near
+        before, *after = (
+            _nearest(frames, it.astype("f"))[0].mean() for it in (prior, ours, theirs)
+        )
+        assert_allclose(*np.subtract(before, after), rtol=1e-3)
+        correlated(0.99)((ours - prior).ravel(), (theirs - prior).ravel())
+
     return Stage(
         lambda: adapt(codebook, frames, Adaptation(12, 2, fixed_point=True)).means,
         {"faiss": with_faiss},
-        correlated(0.99),
+        check,
     )
 
 
