@@ -47,20 +47,20 @@ def test_it_learns_and_an_interrupted_run_ends_the_same(torch, train, monkeypatc
         raise TrainedError(torch.cat([each.ravel() for each in network.state_dict().values()]))
 
     def interrupt(stage, done, _):
-        if (stage, done) == ("Training the network", 3):
+        if (stage, done) == ("Training the network", 2):
             raise KeyboardInterrupt
 
     monkeypatch.setattr("voxkin.training.network.loop.as_onnx", stop)
     caplog.set_level("DEBUG", "voxkin.training.network.loop")
     with pytest.raises(TrainedError) as whole:
-        train("whole", epochs=5)
+        train("whole", epochs=3)
     with pytest.raises(KeyboardInterrupt):
-        train(epochs=5, progress=interrupt)
+        train(epochs=3, progress=interrupt)
     with pytest.raises(TrainedError) as resumed:
-        train(epochs=5)
+        train(epochs=3)
     rounds, _, accuracies = zip(*(r.args for r in caplog.records if "Round" in r.msg), strict=True)
-    assert rounds == (1, 2, 3, 4, 5) * 2
-    assert accuracies[4] > 15  # percent; chance is about 3
+    assert rounds == (1, 2, 3) * 2
+    assert accuracies[2] > 15  # percent; chance is about 3
     assert torch.equal(whole.value.args[0], resumed.value.args[0])
 
 
