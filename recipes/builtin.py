@@ -87,7 +87,7 @@ def _halved_cohort(subsystem):
 
 def _supervectors(kind) -> dict:
     """As many of the default system's as fit into a voiceprint of 8 KB."""
-    every = default.recipe(kind).changed({"linear.components": 96, "fixed_point": False}).subsystems
+    every = default.recipe(kind).changed({"linear.components": 96}).subsystems
     names = ["plp", "linear"] if kind is WIDEBAND else ["plp"]
     return {name: replace(every[name], cohort=_COHORT) for name in names}
 

@@ -43,4 +43,5 @@ def recipe(kind: InputKind) -> Recipe:
         for name, frontend in front_ends(kind).items()
     }
     options = ModelOptions(calibrate=True, telephone_band=True, condition_discount=True)
-    return Recipe(subsystems, options)
+    # Fixed point saved no time here, and raised the development lists' EER by 3%.
+    return Recipe(subsystems, options).changed({"fixed_point": False})
